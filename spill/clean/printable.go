@@ -1,0 +1,35 @@
+package clean
+
+import (
+	"encoding/binary"
+	"unicode"
+	"unicode/utf8"
+)
+
+// printable returns how many leading bytes of p a terminal would simply show.
+func printable(p []byte) int {
+	i := 0
+	for i < len(p) {
+		for i+8 <= len(p) && visibleASCII(binary.LittleEndian.Uint64(p[i:])) {
+			i += 8
+		}
+		for i < len(p) && (' ' <= p[i] && p[i] < del || p[i] == '\t') {
+			i++
+		}
+		if i == len(p) || p[i] < utf8.RuneSelf {
+			break
+		}
+		r, n := utf8.DecodeRune(p[i:])
+		if n == 1 || unicode.IsControl(r) {
+			break
+		}
+		i += n
+	}
+	return i
+}
+
+// visibleASCII reports whether all eight bytes of word lie in ' '..'~'.
+func visibleASCII(word uint64) bool {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	return (word|(word+ones)|(word-' '*ones))&highBits == 0
+}
