@@ -1,87 +1,119 @@
 // Package mask overwrites the secrets in a byte stream with asterisks, keeping
 // its length and its line count.
+//
+// Each kind of secret is a rule: a literal trigger, and code that reads on from
+// it through a cursor. A sieve finds the triggers, so most bytes meet no rule.
+// Rules never see each other's masks, and one that runs out of input is tried
+// again when there is more, so the result does not depend on how the stream is
+// split into writes.
 package mask
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"io"
-	"regexp"
+	"slices"
 	"strings"
 )
 
-const maxHeld = 64 << 10
+// blockSize bounds the memory that one large write takes.
+const blockSize = 256 << 10
 
-// Writer masks what is written to it and passes it on.
+// Writer masks what is written to it and passes it on. It is not safe for
+// concurrent use.
 type Writer struct {
 	w       io.Writer
-	secrets *regexp.Regexp
-	held    []byte
+	err     error
+	scanner *scanner
+	sent    int64 // the stream offset up to which w has the text
+	covered int64 // where the masks applied so far end; may lie beyond sent
 	count   int
+	scratch []byte
 }
 
 // NewWriter masks what is written to it and passes it on to w. environ is the
 // command's environment, as KEY=VALUE.
 func NewWriter(w io.Writer, environ []string) *Writer {
-	patterns := []string{
-		`\b(?:spw_|gh[pousr]_|npm_|glpat-|xox[abp]-|sk-|sk_live_|AIza|AKIA|eyJ)([\w.-]{16,})`,
-		`(?i:authorization: (?:bearer|basic) )([\w.+/=-]{8,})`,
-		`://[^\s:/@]*:([^\s/@$]+)@`,
-	}
-	secretName := regexp.MustCompile(`(?i)(TOKEN|SECRET|PASSWORD|_KEY)$`)
-	for _, entry := range environ {
-		if name, value, _ := strings.Cut(entry, "="); len(value) >= 8 && secretName.MatchString(name) {
-			patterns = append(patterns, "("+regexp.QuoteMeta(strings.ToValidUTF8(value, "\uFFFD"))+")")
-		}
-	}
-	return &Writer{w: w, secrets: regexp.MustCompile(strings.Join(patterns, "|"))}
+	rules := slices.Concat(tokenRules(), fieldRules(), urlRules(), privateKeyRules(), environRules(environ))
+	return &Writer{w: w, scanner: newScanner(rules)}
 }
 
-// Write passes on the complete lines of p and holds back the rest.
+// Write passes on all of p but a tail, of at most 16 KiB, that may yet turn out
+// to be part of a secret. It neither modifies nor keeps p. Once the underlying
+// writer has failed, every call returns its error.
 func (m *Writer) Write(p []byte) (int, error) {
-	m.held = append(m.held, p...)
-	n := bytes.LastIndexByte(m.held, '\n') + 1
-	if len(m.held)-n > maxHeld {
-		n = len(m.held)
+	written := 0
+	for block := range slices.Chunk(p, blockSize) {
+		if m.pass(block, false); m.err != nil {
+			break
+		}
+		written += len(block)
 	}
-	return len(p), m.release(n)
+	return written, m.err
 }
 
 // Close flushes what is held back. It does not close the underlying writer.
-func (m *Writer) Close() error { return m.release(len(m.held)) }
+func (m *Writer) Close() error {
+	m.pass(nil, true)
+	return m.err
+}
 
-// Count returns the number of secrets masked so far.
+// Count returns the number of secrets masked so far. Masks that overlap count
+// once, and so does a private key.
 func (m *Writer) Count() int { return m.count }
 
-func (m *Writer) release(n int) error {
-	if n == 0 {
-		return nil
+func (m *Writer) pass(block []byte, last bool) {
+	if m.err != nil {
+		return
 	}
-	for _, match := range m.secrets.FindAllSubmatchIndex(m.held[:n], -1) {
-		m.count++
-		for g := 2; g < len(match); g += 2 {
-			for i := match[g]; i < match[g+1]; i++ {
-				if m.held[i] != '\n' {
-					m.held[i] = '*'
-				}
-			}
+	settled := m.scanner.scan(block, last)
+	if settled <= m.sent {
+		return
+	}
+	text := m.masked(m.scanner.slice(m.sent, settled), m.scanner.takeSpans(settled))
+	m.sent = settled
+	_, m.err = m.w.Write(text)
+}
+
+// masked applies spans to text, which starts at m.sent. It works on a copy,
+// since the rules may read the text again.
+func (m *Writer) masked(text []byte, spans []span) []byte {
+	if len(spans) == 0 && m.covered <= m.sent {
+		return text
+	}
+	m.scratch = append(m.scratch[:0], text...)
+	m.overwrite(m.sent, m.covered)
+	slices.SortFunc(spans, func(a, b span) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.secrets, b.secrets))
+	})
+	for _, s := range spans {
+		if s.start >= m.covered {
+			m.count += s.secrets
+		}
+		m.overwrite(max(s.start, m.covered), s.end)
+		m.covered = max(m.covered, s.end)
+	}
+	return m.scratch
+}
+
+func (m *Writer) overwrite(start, end int64) {
+	for i := start - m.sent; i < min(end-m.sent, int64(len(m.scratch))); i++ {
+		if b := m.scratch[i]; b != '\n' && b != '\r' {
+			m.scratch[i] = '*'
 		}
 	}
-	_, err := m.w.Write(m.held[:n])
-	m.held = append(m.held[:0], m.held[n:]...)
-	return err
 }
 
 // String returns s with its secrets masked.
 func String(s string, environ []string) string {
 	var masked strings.Builder
 	m := NewWriter(&masked, environ)
-	_, _ = m.Write([]byte(s)) // a Builder cannot fail
-	_ = m.Close()
+	m.pass([]byte(s), true)
 	return masked.String()
 }
 
-// Notice is the line that tells a preview's reader about count masks.
+// Notice is the line, without its line end, that tells a preview's reader about
+// count masks.
 func Notice(count int) string {
 	noun := "secrets"
 	if count == 1 {

@@ -1,0 +1,208 @@
+package mask
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+const credential = base64URL | base64Std | dot | colon | equals | symbol
+
+// fieldRules match values that have no shape of their own, by the name before them.
+func fieldRules() []*rule {
+	return []*rule{
+		{trigger: "authorization", anyCase: true, first: authorization},
+		field("secret_access_key", 40), field("secretaccesskey", 40), // AWS
+		field("session_token", 100), field("sessiontoken", 100),
+		field("_authtoken", 20), // .npmrc
+	}
+}
+
+// field matches a generated value, of at least size bytes, assigned to name.
+func field(name string, size int) *rule {
+	const value = base64URL | base64Std | equals
+	return &rule{trigger: name, anyCase: true, first: func(c *cursor) step {
+		c.pos += len(name)
+		if !acceptSeparator(c).assigns {
+			return nil
+		}
+		start := c.mark()
+		if v := c.run(value); len(v) < size || !looksRandom(v) {
+			return nil
+		}
+		return c.hideRun(start, value)
+	}}
+}
+
+// A separator is what stands between a name and its value.
+type separator struct {
+	assigns bool // a colon or an equals sign
+	lists   bool // a comma, as between a function's arguments
+	quotes  bool // the value is in quotes
+}
+
+// acceptSeparator passes the punctuation with which HTTP, JSON, YAML and the
+// printed maps of common languages lead from a name to its value.
+func acceptSeparator(c *cursor) separator {
+	var s separator
+	inList := false // pretty-printed JSON breaks the line after a bracket
+	for {
+		open := s.assigns || s.lists
+		switch {
+		case len(c.run(blank)) > 0, c.acceptColour():
+		case c.accept(`"`, `'`, "`", `\"`, `\'`, `\\\"`, "&quot;"):
+			if s.quotes {
+				return separator{} // the string ended, and code follows
+			}
+			s.quotes = open
+		case s.quotes:
+			if !s.lists || !c.accept(`value"`, `value'`, `value\"`) { // {"name": ..., "value": ...}
+				return s
+			}
+			s = separator{}
+		case !s.assigns && c.accept("=>", ":=", ":", "="):
+			s.assigns = true
+		case !open && c.accept(","):
+			s.lists = true
+		case !open && c.accept("]"):
+		case open && c.accept("[]string{", "["):
+			inList = true
+		case open && c.accept(`b'`, `b"`):
+			s.quotes = true
+		case inList && c.accept("\n", "\r"):
+		default:
+			return s
+		}
+	}
+}
+
+// authorization matches the value of an Authorization header, whatever stands
+// before that word. The scheme stays visible.
+func authorization(c *cursor) step {
+	c.pos += len("authorization")
+	sep := acceptSeparator(c)
+	if !sep.assigns && !sep.lists {
+		return nil
+	}
+	start := c.mark()
+	word := c.run(credential)
+	if isScheme(word) && acceptGap(c) {
+		return afterScheme(c, true)
+	}
+	switch {
+	case !sep.assigns:
+	case isCredential(c, word) && isBareKey(c, word, sep.quotes):
+		return c.hideRun(start, credential)
+	case upper.count(word) > 0 && (alnum | dash).hasAll(word) && acceptGap(c):
+		return afterScheme(c, false)
+	}
+	c.pos = max(start, c.pos-lookBehind) // the word may be the next header's name
+	return nil
+}
+
+func isScheme(word []byte) bool {
+	return slices.ContainsFunc([]string{
+		"Bearer", "Basic", "Token", "Digest", "Negotiate", "NTLM", "OAuth", "DPoP", "Hawk", "Signature",
+		"ApiKey", "Api-Key", "Key", "Bot", "JWT", "SSWS", "Splunk", "SharedKey", "AWS", "AWS4-HMAC-SHA256",
+	}, func(scheme string) bool { return len(word) == len(scheme) && strings.EqualFold(string(word), scheme) })
+}
+
+// isBareKey reports whether word, which the cursor has just passed, is a key
+// sent with no scheme.
+func isBareKey(c *cursor, word []byte, quoted bool) bool {
+	isTime := colon.count(word) == 2 && letter.count(word) <= 2
+	switch {
+	case isTime, isPath(word), hasAnyPrefix(word, ":"):
+		return false
+	case len(word) >= 12 && looksRandom(word):
+		return true
+	}
+	// Outside quotes and HTTP traces, anything less may be a variable's name.
+	onWire := len(c.behind()) == 0 || hasAnySuffix(c.behind(), "\n", "> ", `"`, "'", "Proxy-")
+	literal := quoted || onWire && dot.count(word) == 0 && c.peek() != ',' && c.peek() != ' '
+	return literal && (len(word) >= 8 && digit.count(word) > 0 || len(word) >= 20)
+}
+
+// acceptGap passes the spaces after a scheme, and any colours among them.
+func acceptGap(c *cursor) bool {
+	spaced := false
+	for c.acceptColour() || len(c.run(blank)) > 0 {
+		spaced = spaced || blank.has(c.text[c.pos-1])
+	}
+	return spaced
+}
+
+// afterScheme hides the credential or the parameters that follow a scheme. An
+// unknown scheme may be a word of prose, so what follows it must look generated.
+func afterScheme(c *cursor, known bool) step {
+	start := c.mark()
+	if known && hideParameters(c) {
+		return nil
+	}
+	c.pos = start
+	word := c.run(credential)
+	switch {
+	case !isCredential(c, word):
+	case known && !isWord(word) && len(word) >= 4,
+		known && len(word) >= 6 && !blank.has(c.peek()) && !isHeaderProse(word),
+		len(word) >= 16 && looksRandom(word) && !isPath(word):
+		return c.hideRun(start, credential)
+	}
+	c.pos = start
+	return nil
+}
+
+// isHeaderProse reports whether word ends a remark such as "Bearer missing".
+func isHeaderProse(word []byte) bool {
+	return slices.Contains([]string{"authentication", "credentials", "header", "missing", "required", "scheme"}, strings.ToLower(string(word)))
+}
+
+// isCredential reports whether word, which the cursor has just passed, is a
+// value rather than code or a template that gives one.
+func isCredential(c *cursor, word []byte) bool {
+	next := c.peek()
+	return next != '{' && next != '(' && next != '[' && !isPlaceholder(word) && !hasAnySuffix(word, ":") &&
+		!(isWord(bytes.TrimRight(word, ".!?")) && !isWord(word))
+}
+
+// hideParameters hides the values in a list such as Digest's, name="value", ...
+// It reports whether there was one.
+func hideParameters(c *cursor) bool {
+	found := false
+	for {
+		start := c.mark()
+		// Base64 may end in an equals sign, and a closing quote may follow that.
+		name := c.run(letter | underscore | dash)
+		if !isParameterName(name) || !c.accept("=") {
+			c.pos = start
+			return found
+		}
+		quoted := c.accept(`"`, `\"`)
+		start = c.mark()
+		class := credential
+		if quoted {
+			class |= blank | bracket | nonASCII
+		}
+		value := c.run(class)
+		for c.accept(";") { // AWS lists the signed headers so
+			c.run(class)
+		}
+		if !found && (len(value) == 0 || !alnum.has(value[0]) && !isReference(value)) {
+			return false
+		}
+		if found = true; !isPlaceholder(value) && c.peek() != '{' {
+			c.hide(start)
+		}
+		if quoted {
+			c.accept(`"`, `\"`)
+		}
+		if !c.accept(",") {
+			return true
+		}
+		c.run(blank)
+	}
+}
+
+func isParameterName(name []byte) bool {
+	return len(name) > 0 && len(name) <= 32 && upper.count(name) <= 2
+}
