@@ -1,0 +1,142 @@
+package fusefs
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	fsName  = "spillway"
+	fsType  = "fuse." + fsName
+	maxRead = 1 << 20
+	helper  = "fusermount3"
+)
+
+// Options shape a mount.
+type Options struct {
+	// Group, if set, may read the mount. Otherwise only the daemon's user may.
+	Group  *int
+	Now    func() time.Time
+	Logger *slog.Logger
+}
+
+// Mount is a mounted view.
+type Mount struct {
+	Dir string
+	fs  *fileSystem
+}
+
+// New mounts source on the empty folder dir. Its error says why there is no mount.
+func New(dir string, source Source, opts Options) (*Mount, error) {
+	fs := newFileSystem(source, opts)
+	settings := &fuse.MountOptions{
+		Name: fsName, FsName: fsName, Options: []string{"ro", "default_permissions"}, AllowOther: opts.Group != nil,
+		MaxWrite: maxRead, DisableXAttrs: true, MaxBackground: 64,
+		Logger: slog.NewLogLogger(opts.Logger.Handler(), slog.LevelDebug),
+	}
+	target, err := attach(dir, settings.AllowOther)
+	if err != nil {
+		return nil, err
+	}
+	server, err := fuse.NewServer(fs, target, settings)
+	if err != nil {
+		hint := ""
+		if settings.AllowOther {
+			hint = "; sharing with a group needs user_allow_other in /etc/fuse.conf"
+		}
+		return nil, fmt.Errorf("%s could not mount %s (%s)%s", helper, dir, strings.TrimSpace(err.Error()), hint)
+	}
+	go server.Serve()
+	return &Mount{dir, fs}, nil
+}
+
+// attach mounts directly where it may, so that root needs no helper, and returns
+// what go-fuse should serve. go-fuse's own DirectMount lets children inherit
+// /dev/fuse, and readers then hang after a crash for as long as any child lives.
+func attach(dir string, allowOther bool) (string, error) {
+	fd, err := unix.Open("/dev/fuse", unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", fmt.Errorf("cannot open /dev/fuse: %w", err)
+	}
+	data := fmt.Sprintf("fd=%d,rootmode=40000,user_id=%d,group_id=%d,max_read=%d,default_permissions",
+		fd, os.Geteuid(), os.Getegid(), maxRead)
+	if allowOther {
+		data += ",allow_other"
+	}
+	err = unix.Mount(fsName, dir, fsType, unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, data)
+	if err == nil {
+		return fmt.Sprintf("/dev/fd/%d", fd), nil
+	}
+	unix.Close(fd)
+	if _, missing := exec.LookPath(helper); missing != nil {
+		return "", fmt.Errorf("cannot mount %s (%w), and %s is not installed (package fuse3)", dir, err, helper)
+	}
+	return dir, nil
+}
+
+// Passthrough reports whether the kernel reads logs straight from their files.
+func (m *Mount) Passthrough() bool { return m.fs.passthrough.Load() }
+
+// Check makes a request that the kernel cannot answer from its cache.
+func (m *Mount) Check() error {
+	var stat unix.Statfs_t
+	if err := unix.Statfs(m.Dir, &stat); err != nil {
+		return fmt.Errorf("%s does not answer: %w", m.Dir, err)
+	}
+	if stat.Type != unix.FUSE_SUPER_MAGIC {
+		return fmt.Errorf("%s was unmounted", m.Dir)
+	}
+	return nil
+}
+
+// Close unmounts at once, even with files open. Those fail once the process exits.
+func (m *Mount) Close() error {
+	if m.Check() != nil {
+		return ClearStale(m.Dir)
+	}
+	return detach(m.Dir)
+}
+
+// ClearStale detaches what dead daemons left mounted on dir. It asks the kernel's
+// table and then statfs, because stat of a dead mount succeeds from the cache.
+func ClearStale(dir string) error {
+	mounts, err := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) {
+		return m.Mountpoint != dir || m.FSType != fsType, false
+	})
+	if err != nil {
+		return err
+	}
+	for range mounts {
+		if unix.Statfs(dir, new(unix.Statfs_t)) == nil {
+			return fmt.Errorf("another Spillway daemon is mounted on %s: stop it, or choose another --mount", dir)
+		}
+		if err := detach(dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func detach(dir string) error {
+	err := unix.Unmount(dir, unix.MNT_DETACH)
+	if errors.Is(err, unix.EPERM) {
+		var output []byte
+		if output, err = exec.Command(helper, "-uz", "--", dir).CombinedOutput(); err != nil {
+			err = fmt.Errorf("%w: %s", err, bytes.TrimSpace(output))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("unmount %s: %w", dir, err)
+	}
+	return nil
+}

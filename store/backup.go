@@ -1,0 +1,152 @@
+package store
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/google/uuid"
+)
+
+// A backup is a tar of members with these names, in this order. An item and its
+// content repeat. The last member is the SHA-256 of the others' names and bytes.
+const (
+	memberFormat   = "spillway-backup"
+	memberRows     = "rows"
+	memberItem     = "item"
+	memberContent  = "content"
+	memberChecksum = "sha256"
+	// rowsPerMember bounds what a restore holds in memory.
+	rowsPerMember = 1000
+)
+
+// backupRow is a Badger entry that has no seal: a project, credential, audit entry or spent id.
+type backupRow struct {
+	Key     []byte `json:"key"`
+	Value   []byte `json:"value"`
+	Expires uint64 `json:"expires,omitempty"`
+}
+
+// backupItem is a record without its seal.
+type backupItem struct {
+	Project string    `json:"project"`
+	ID      uuid.UUID `json:"id"`
+	Record  *Record   `json:"record"`
+}
+
+// Backup writes a consistent snapshot to w. With openLog it includes the finished
+// logs in the store. It refuses a damaged store, whose backup would pass for whole.
+func (s *Store) Backup(by Actor, w io.Writer, openLog func(*Record) (*os.File, error)) error {
+	var view *Snapshot
+	var removed []backupRow
+	err := s.write(func(b *batch) error {
+		view = s.snapshot()
+		for ref := range s.doomed {
+			removed = append(removed, backupRow{Key: dbKey(spentSpace, ref), Value: []byte{}})
+		}
+		b.audit(by, "backup", 1)
+		return nil
+	})
+	if view != nil {
+		defer view.Close()
+	}
+	if err != nil {
+		return err
+	}
+	if found := s.Damage(); len(found) > 0 {
+		return damaged("%s", found[0])
+	}
+	out := &backupWriter{tar.NewWriter(w), sha256.New()}
+	if err := out.json(memberFormat, Format); err != nil {
+		return err
+	}
+	if err := view.backupRows(out, removed); err != nil {
+		return err
+	}
+	for _, p := range view.state.projects {
+		p.byID.Ascend(func(r *Record) bool {
+			err = view.backupRecord(out, r, openLog)
+			return err == nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return errors.Join(out.json(memberChecksum, hex.EncodeToString(out.sum.Sum(nil))), out.tar.Close())
+}
+
+func (v *Snapshot) backupRows(out *backupWriter, rows []backupRow) error {
+	for _, space := range []byte{projectSpace, credentialSpace, spentSpace, auditSpace} {
+		err := scan(v.txn, []byte{space}, "", func(e edit) error {
+			rows = append(rows, backupRow{slices.Clone(e.key), append([]byte{}, e.value...), e.expires})
+			if len(rows) < rowsPerMember {
+				return nil
+			}
+			full := rows
+			rows = nil
+			return out.json(memberRows, full)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return out.json(memberRows, rows)
+}
+
+func (v *Snapshot) backupRecord(out *backupWriter, r *Record, openLog func(*Record) (*os.File, error)) error {
+	var content io.Reader
+	switch {
+	case r.Log == nil:
+		data, err := v.Content(r)
+		if err != nil {
+			return err
+		}
+		content = bytes.NewReader(data)
+	case openLog == nil || !r.disposable():
+		return nil
+	default:
+		file, err := openLog(r)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // evicted since the snapshot
+		} else if err != nil {
+			return err
+		}
+		defer file.Close()
+		content = file
+	}
+	if err := out.json(memberItem, backupItem{r.Project, r.ID, r}); err != nil {
+		return err
+	}
+	return out.member(memberContent, r.Bytes, content)
+}
+
+type backupWriter struct {
+	tar *tar.Writer
+	sum hash.Hash
+}
+
+func (w *backupWriter) json(name string, v any) error {
+	text, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return w.member(name, int64(len(text)), bytes.NewReader(text))
+}
+
+func (w *backupWriter) member(name string, size int64, content io.Reader) error {
+	if err := w.tar.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o600}); err != nil {
+		return err
+	}
+	fmt.Fprintln(w.sum, name, size)
+	_, err := io.CopyN(io.MultiWriter(w.tar, w.sum), content, size)
+	return err
+}

@@ -1,0 +1,177 @@
+package store
+
+import (
+	"errors"
+	"maps"
+	"time"
+)
+
+// maxBatch writes, of at most three edits each, fit in one transaction.
+const maxBatch = 256
+
+// Change says that a commit replaced Old with New. Either may be nil.
+type Change struct {
+	Project  string
+	Old, New *Record
+	// Erased is set on a change of its own, which selects every version ever
+	// opened of what an erasure removed, including versions long replaced.
+	Erased func(*Record) bool
+}
+
+// request is one write. Its function checks everything before it changes the
+// batch, so that a refused write leaves no trace in the commit.
+type request struct {
+	stage func(*batch) error
+	done  chan error
+}
+
+// batch is the commit being put together. Each write sees those before it.
+type batch struct {
+	*state
+	store  *Store
+	now    time.Time
+	cloned map[string]bool
+
+	edits   []edit
+	changes []Change
+	doomed  map[string]doom
+	newKeys []uint32
+	// atFloor is the refusal for writes that need disk space, if there is none to spare.
+	atFloor error
+}
+
+// write runs stage on the committer and returns once its edits are on disk.
+func (s *Store) write(stage func(*batch) error) error {
+	req := &request{stage, make(chan error, 1)}
+	select {
+	case s.writes <- req:
+		return <-req.done
+	case <-s.closing:
+		return ErrClosed
+	}
+}
+
+// commitLoop gathers the writes that arrived during one fsync into the next.
+func (s *Store) commitLoop() {
+	defer close(s.closed)
+	for {
+		select {
+		case first := <-s.writes:
+			s.commit(first)
+		case <-s.closing:
+			return
+		}
+	}
+}
+
+func (s *Store) commit(first *request) {
+	b := s.newBatch()
+	requests := []*request{first}
+	refusals := []error{first.stage(b)}
+gather:
+	for len(requests) < maxBatch {
+		select {
+		case req := <-s.writes:
+			requests = append(requests, req)
+			refusals = append(refusals, req.stage(b))
+		default:
+			break gather
+		}
+	}
+	err := s.land(b)
+	for i, req := range requests {
+		// A refusal may rest on a write of this batch, so it falls with the batch.
+		if err != nil {
+			refusals[i] = err
+		}
+		req.done <- refusals[i]
+	}
+}
+
+func (s *Store) newBatch() *batch {
+	next := *s.state.Load()
+	next.projects = maps.Clone(next.projects)
+	next.settled = make(chan struct{})
+	return &batch{
+		state:   &next,
+		store:   s,
+		now:     s.now(),
+		cloned:  map[string]bool{},
+		doomed:  map[string]doom{},
+		atFloor: s.disk.checkFloor(),
+	}
+}
+
+// land commits the batch, shows it to readers, and carries out its removals.
+func (s *Store) land(b *batch) error {
+	if len(b.edits) == 0 {
+		return nil
+	}
+	if len(b.doomed) > 0 {
+		maps.Copy(b.doomed, s.doomed)
+		b.edits = append(b.edits, journal(b.doomed))
+	}
+	err := s.disk.makeRoom()
+	if err == nil {
+		err = s.db.apply(b.edits)
+	}
+	if err != nil {
+		// Part of the batch may have reached the value log, where no erasure would find it.
+		return errors.Join(err, s.keys.renew(b.newKeys))
+	}
+	for _, change := range b.changes {
+		if change.New == nil {
+			continue
+		}
+		if err := s.keys.claim(change.New); err != nil {
+			s.opts.Logger.Warn("cannot note a write in the key file", "error", err)
+		}
+	}
+	s.state.Store(b.state)
+	s.opts.OnChange(b.changes)
+	close(b.settled)
+	if len(b.doomed) == 0 {
+		return nil
+	}
+	s.doomed = b.doomed
+	return s.reap()
+}
+
+// edit returns the batch's own copy of a project, which it may change.
+func (b *batch) edit(name string) (*project, error) {
+	p, err := b.project(name)
+	if err == nil && !b.cloned[name] {
+		p = p.clone()
+		b.projects[name], b.cloned[name] = p, true
+	}
+	return p, err
+}
+
+func (b *batch) newKey() (sealKey, error) {
+	key, err := b.store.keys.take()
+	if err == nil {
+		b.newKeys = append(b.newKeys, key.slot)
+	}
+	return key, err
+}
+
+// save stages r in place of old, which is nil for a new record.
+func (b *batch) save(p *project, old, r *Record) {
+	r.Revision++
+	if old != nil {
+		p.remove(old)
+	}
+	p.add(r)
+	b.edits = append(b.edits, edit{key: dbKey(recordSpace, r.ref()), value: r.sealed()})
+	b.changes = append(b.changes, Change{Project: p.Name, Old: old, New: r})
+}
+
+// spent reports whether a record of this ref was ever removed.
+func (b *batch) spent(ref string) (bool, error) {
+	_, now := b.doomed[ref]
+	_, earlier := b.store.doomed[ref]
+	if now || earlier {
+		return true, nil
+	}
+	return b.store.db.has(dbKey(spentSpace, ref))
+}

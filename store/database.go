@@ -1,0 +1,180 @@
+package store
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+)
+
+const (
+	memtableBytes = 8 << 20
+	valueLogBytes = 16 << 20
+	// editsPerTxn keeps a transaction under Badger's limit, 15% of a memtable,
+	// given that a value over 1 KiB counts only as a pointer.
+	editsPerTxn = 900
+)
+
+// database is Badger, tuned for a small footprint and made durable.
+type database struct {
+	*badger.DB
+	synced []string // the directory's entries when it was last synced
+}
+
+// edit sets a key, or deletes it if value is nil.
+type edit struct {
+	key, value []byte
+	expires    uint64 // Unix seconds; 0 for never
+}
+
+func openDatabase(dir string) (*database, error) {
+	opts := badger.DefaultOptions(dir).
+		WithLogger(nil).
+		WithSyncWrites(true).
+		WithDetectConflicts(false). // there is one writer
+		WithMetricsEnabled(false).
+		WithMemTableSize(memtableBytes).
+		WithNumMemtables(2).
+		WithNumCompactors(2).
+		WithValueThreshold(1 << 10).
+		WithValueLogFileSize(valueLogBytes).
+		WithCompression(options.None).
+		WithBlockCacheSize(0)
+	db, err := openBadger(opts)
+	// A crash can leave an empty .mem and an empty .vlog. Each fails one Open, which mends it.
+	for range 2 {
+		if err != nil && strings.Contains(err.Error(), "Create a new file") {
+			db, err = openBadger(opts)
+		}
+	}
+	if err != nil {
+		cause, _, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n")
+		return nil, damaged("Badger cannot open %s (%s)", dir, cause)
+	}
+	return &database{DB: db}, nil
+}
+
+func openBadger(opts badger.Options) (db *badger.DB, err error) {
+	defer recoverDamage(&err)
+	return badger.Open(opts)
+}
+
+// recoverDamage is deferred around reads, because Badger panics on some damaged tables.
+func recoverDamage(err *error) {
+	if cause := recover(); cause != nil {
+		text, _, _ := strings.Cut(strings.TrimSpace(fmt.Sprint(cause)), "\n")
+		*err = damaged("Badger cannot read a table (%s)", text)
+	}
+}
+
+// apply makes edits durable, in order. Up to editsPerTxn of them are atomic.
+func (d *database) apply(edits []edit) error {
+	for chunk := range slices.Chunk(edits, editsPerTxn) {
+		err := d.Update(func(txn *badger.Txn) error {
+			var err error
+			for _, e := range chunk {
+				if e.value == nil {
+					err = errors.Join(err, txn.Delete(e.key))
+				} else {
+					err = errors.Join(err, txn.SetEntry(&badger.Entry{Key: e.key, Value: e.value, ExpiresAt: e.expires}))
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("commit: %w", err)
+		}
+	}
+	return d.syncDir()
+}
+
+// syncDir does what SyncWrites leaves out: it makes the name of a new .mem or .vlog file durable.
+func (d *database) syncDir() error {
+	dir, err := os.Open(d.Opts().Dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	if err != nil || slices.Equal(names, d.synced) {
+		return err
+	}
+	if err := dir.Sync(); err != nil {
+		return err
+	}
+	d.synced = names
+	return nil
+}
+
+func (d *database) view(fn func(*badger.Txn) error) (err error) {
+	defer recoverDamage(&err)
+	return d.View(fn)
+}
+
+func (d *database) has(key []byte) (bool, error) {
+	err := d.view(func(txn *badger.Txn) error {
+		_, err := txn.Get(key)
+		return err
+	})
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// errStop ends a scan early without failing it.
+var errStop = errors.New("stop")
+
+// scan visits the entries under prefix, from prefix+from on. The edit is valid
+// only during the call, and its value is empty where Badger cannot read it.
+func scan(txn *badger.Txn, prefix []byte, from string, visit func(edit) error) (err error) {
+	defer recoverDamage(&err)
+	it := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
+	defer it.Close()
+	var buffer []byte
+	for it.Seek(append(slices.Clip(prefix), from...)); it.Valid(); it.Next() {
+		item := it.Item()
+		buffer, _ = item.ValueCopy(buffer[:0])
+		if err := visit(edit{item.Key(), buffer, item.ExpiresAt()}); errors.Is(err, errStop) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// plain encodes a value that needs no seal. It carries a checksum, because
+// Badger returns a damaged value without an error.
+func plain(key []byte, v any) edit {
+	text := encode(v)
+	return edit{key: key, value: binary.BigEndian.AppendUint32(text, checksum(key, text))}
+}
+
+// decode is the inverse of plain, and reports whether the value is intact.
+func (e edit) decode(v any) bool {
+	end := len(e.value) - crc32.Size
+	return end > 0 &&
+		binary.BigEndian.Uint32(e.value[end:]) == checksum(e.key, e.value[:end]) &&
+		json.Unmarshal(e.value[:end], v) == nil
+}
+
+func checksum(key, text []byte) uint32 {
+	return crc32.Update(crc32.ChecksumIEEE(key), crc32.IEEETable, text)
+}
+
+// encode marshals the store's own types, whose fields were checked on the way in.
+func encode(v any) []byte {
+	text, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}

@@ -1,0 +1,102 @@
+package store
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Selector picks a subject's records or, with no subject, those of the given sources.
+type Selector struct {
+	Subject string
+	Sources map[uuid.UUID]bool
+}
+
+func (sel Selector) matches(r *Record) bool {
+	return r.Subject == sel.Subject || sel.Sources[r.Source]
+}
+
+// selected includes what has expired and is not yet swept.
+func (p *project) selected(sel Selector) (records []*Record) {
+	p.bySubject.AscendGreaterOrEqual(&Record{Subject: sel.Subject}, func(r *Record) bool {
+		if sel.matches(r) {
+			records = append(records, r)
+		}
+		return sel.Subject == "" || sel.Subject == r.Subject
+	})
+	return records
+}
+
+// Counts numbers records by class.
+type Counts struct{ Artifacts, Logs int }
+
+func (c *Counts) add(ref string) {
+	if ref[0] == logClass {
+		c.Logs++
+	} else {
+		c.Artifacts++
+	}
+}
+
+// Erasure is the receipt of an erasure. Its ID is that of its audit entry.
+type Erasure struct {
+	ID                uuid.UUID
+	Completed         time.Time
+	Deleted, Residual Counts
+}
+
+// Erase removes the selected records and destroys their keys and files. It also
+// removes the project's damaged records, because any of them may be the subject's.
+func (s *Store) Erase(by Actor, sel Selector) (e Erasure, err error) {
+	var records []*Record
+	err = s.write(func(b *batch) error {
+		p, err := b.edit(by.Project)
+		if err != nil {
+			return err
+		}
+		records = p.selected(sel)
+		for _, r := range records {
+			b.drop(p, r, true)
+			e.Deleted.add(r.ref())
+		}
+		for ref, d := range p.lost {
+			if d.record == nil || sel.matches(d.record) {
+				b.dropLost(p, ref)
+			}
+		}
+		p.erasures++
+		b.changes = append(b.changes, Change{Project: p.Name, Erased: sel.matches})
+		e.ID = b.audit(by, "erase", int64(len(records))).ID
+		return nil
+	})
+	if err != nil {
+		return e, err
+	}
+	err = s.write(func(b *batch) (err error) {
+		e.Completed = b.now
+		e.Residual, err = s.residue(by.Project, sel, records)
+		return err
+	})
+	return e, err
+}
+
+// residue asks Badger afresh for each erased record, and adds the files that would not go.
+func (s *Store) residue(project string, sel Selector, erased []*Record) (left Counts, err error) {
+	refs := map[string]bool{}
+	for _, r := range erased {
+		refs[r.ref()] = true
+	}
+	for ref, d := range s.doomed {
+		if d.record != nil && d.record.Project == project && sel.matches(d.record) {
+			refs[ref] = true
+		}
+	}
+	for ref := range refs {
+		if found, err := s.db.has(dbKey(recordSpace, ref)); err != nil {
+			return left, err
+		} else if found {
+			left.add(ref)
+		}
+	}
+	return left, nil
+}

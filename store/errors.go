@@ -1,0 +1,36 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds of refusal. Match them with errors.Is; an error's text names the cause.
+var (
+	ErrInvalid  = errors.New("invalid")
+	ErrNotFound = errors.New("not found")
+	ErrConflict = errors.New("conflict")
+	ErrCapacity = errors.New("over capacity")
+	ErrDamaged  = errors.New("damaged")
+	ErrClosed   = errors.New("the store is closed")
+)
+
+type refusal struct {
+	kind error
+	text string
+}
+
+func (r refusal) Error() string { return r.text }
+func (r refusal) Unwrap() error { return r.kind }
+
+func refuse(kind error, format string, args ...any) error {
+	return refusal{kind, fmt.Sprintf(format, args...)}
+}
+
+// noArtifact is the same for every reason, so that it tells nothing of other subjects or projects.
+func noArtifact() error { return refuse(ErrNotFound, "no such artifact") }
+
+func damaged(format string, args ...any) error {
+	return refuse(ErrDamaged, "the store is damaged: %s; `spillway restore` fills a new data directory from a backup",
+		fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,133 @@
+package store
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+)
+
+// The key file is an array of slots. Each holds a random secret and then, while
+// a record uses it, a claim: a checksum, the record's revision, and its ref.
+// A slot never straddles a disk sector, so it is overwritten whole or not at all.
+const (
+	slotSize   = 128
+	secretSize = 32
+	claimSize  = slotSize - secretSize
+	// spareSlots are added at a time, with one fsync, so that a create waits for none.
+	spareSlots = 1024
+)
+
+// keyring hands out keys that are already durable, and destroys them in place.
+type keyring struct {
+	file  *os.File
+	slots uint32
+	free  []sealKey
+}
+
+func openKeyring(path string) (*keyring, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syncPath(filepath.Dir(path)); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return &keyring{file: file}, nil
+}
+
+func (k *keyring) read() (slotTable, error) {
+	table, err := os.ReadFile(k.file.Name())
+	k.slots = uint32(len(table) / slotSize)
+	return table, err
+}
+
+func (k *keyring) take() (sealKey, error) {
+	if len(k.free) == 0 {
+		fresh := make([]uint32, spareSlots)
+		for i := range fresh {
+			fresh[i] = k.slots + uint32(i)
+		}
+		if err := k.renew(fresh); err != nil {
+			return sealKey{}, err
+		}
+		k.slots += spareSlots
+	}
+	key := k.free[0]
+	k.free = k.free[1:]
+	return key, nil
+}
+
+// renew overwrites slots with new secrets, which destroys the old and frees the slots.
+func (k *keyring) renew(slots []uint32) error {
+	if len(slots) == 0 {
+		return nil
+	}
+	keys := make([]sealKey, len(slots))
+	for i, slot := range slots {
+		var image [slotSize]byte
+		rand.Read(image[:secretSize])
+		keys[i] = sealKey{[secretSize]byte(image[:]), slot}
+		if _, err := k.file.WriteAt(image[:], int64(slot)*slotSize); err != nil {
+			return fmt.Errorf("renew a key: %w", err)
+		}
+	}
+	if err := k.file.Sync(); err != nil {
+		return fmt.Errorf("renew keys: %w", err)
+	}
+	k.free = append(k.free, keys...)
+	return nil
+}
+
+// claim notes a committed record in its slot. Badger drops the end of a damaged
+// write-ahead log in silence, and the claim is how the next start finds out.
+// It needs no fsync, since a claim that lags only proves less.
+func (k *keyring) claim(r *Record) error {
+	var image [claimSize]byte
+	binary.BigEndian.PutUint64(image[4:], r.Revision)
+	copy(image[12:], r.ref())
+	binary.BigEndian.PutUint32(image[:], crc32.ChecksumIEEE(image[4:]))
+	_, err := k.file.WriteAt(image[:], int64(r.key.slot)*slotSize+secretSize)
+	return err
+}
+
+// slotTable is the key file's content.
+type slotTable []byte
+
+type claim struct {
+	slot     uint32
+	revision uint64
+}
+
+func (t slotTable) key(slot uint32) (sealKey, bool) {
+	if int(slot) >= len(t)/slotSize {
+		return sealKey{}, false
+	}
+	return sealKey{[secretSize]byte(t[int(slot)*slotSize:]), slot}, true
+}
+
+// claims returns the intact claims, by ref.
+func (t slotTable) claims() map[string]claim {
+	claims := make(map[string]claim, len(t)/slotSize)
+	for slot := range len(t) / slotSize {
+		image := t[slot*slotSize+secretSize:][:claimSize]
+		if binary.BigEndian.Uint32(image) == crc32.ChecksumIEEE(image[4:]) {
+			ref := string(bytes.TrimRight(image[12:], "\x00"))
+			claims[ref] = claim{uint32(slot), binary.BigEndian.Uint64(image[4:])}
+		}
+	}
+	return claims
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.Sync()
+}

@@ -1,0 +1,106 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+// The sizes of a page of artifacts.
+const (
+	DefaultPage = 20
+	MaxPage     = 100
+)
+
+// Query selects a page of artifacts. Its zero fields filter nothing.
+type Query struct {
+	Subject    string
+	Kind       Kind
+	NamePrefix string
+	After      *uuid.UUID
+	Limit      int
+}
+
+// List returns a page of artifacts in the order of their ids, and whether more match.
+func (s *Store) List(project string, q Query) (page []*Record, more bool, err error) {
+	if err := q.check(); err != nil {
+		return nil, false, err
+	}
+	p, err := s.current().project(project)
+	if err != nil {
+		return nil, false, err
+	}
+	q.Limit = cmp.Or(q.Limit, DefaultPage)
+	now := s.now()
+	wanted := func(r *Record) bool { return q.matches(r) && !r.Expired(now) }
+
+	// One index is ordered by name and the others by id. Which finds the page
+	// sooner depends on the data, so each gets the same growing number of steps.
+	for steps, done := 4*q.Limit, false; !done; steps *= 4 {
+		if page, done = p.walkIDs(q, wanted, steps); !done && q.NamePrefix != "" {
+			page, done = p.walkNames(q, wanted, steps)
+		}
+	}
+	slices.SortFunc(page, compareIDs)
+	return page[:min(len(page), q.Limit)], len(page) > q.Limit, nil
+}
+
+func (q Query) check() error {
+	switch {
+	case q.Limit < 0 || q.Limit > MaxPage:
+		return refuse(ErrInvalid, "limit must be from 1 to %d, or 0 for %d", MaxPage, DefaultPage)
+	case len(q.NamePrefix) > MaxName || strings.ContainsRune(q.NamePrefix, 0):
+		return refuse(ErrInvalid, "name_prefix may hold at most %d bytes, and no NUL", MaxName)
+	}
+	return cmp.Or(checkLabel("data_subject_id", q.Subject, MaxSubject), checkKind(cmp.Or(q.Kind, KindFile)))
+}
+
+func (q Query) matches(r *Record) bool {
+	return (q.Subject == "" || q.Subject == r.Subject) &&
+		(q.Kind == "" || q.Kind == r.Kind) &&
+		strings.HasPrefix(r.Name, q.NamePrefix) &&
+		(q.After == nil || slices.Compare(r.ID[:], q.After[:]) > 0)
+}
+
+// walkIDs collects the first Limit+1 matches of each kind, unless it runs out of steps.
+func (p *project) walkIDs(q Query, wanted func(*Record) bool, steps int) (found []*Record, done bool) {
+	tree := p.byKind
+	if q.Subject != "" {
+		tree = p.bySubject
+	}
+	for _, kind := range []Kind{KindFile, KindState} {
+		if q.Kind != "" && q.Kind != kind {
+			continue
+		}
+		start := &Record{Subject: q.Subject, Kind: kind}
+		if q.After != nil {
+			start.ID = *q.After
+		}
+		enough := len(found) + q.Limit + 1
+		tree.AscendGreaterOrEqual(start, func(r *Record) bool {
+			if r.Kind != kind || q.Subject != "" && r.Subject != q.Subject {
+				return false
+			}
+			if wanted(r) {
+				found = append(found, r)
+			}
+			steps--
+			return steps > 0 && len(found) < enough
+		})
+	}
+	return found, steps > 0
+}
+
+// walkNames collects every match, unless it runs out of steps.
+func (p *project) walkNames(q Query, wanted func(*Record) bool, steps int) (found []*Record, done bool) {
+	p.byName.AscendGreaterOrEqual(&Record{Name: q.NamePrefix}, func(r *Record) bool {
+		if wanted(r) {
+			found = append(found, r)
+		}
+		steps--
+		return steps > 0 && strings.HasPrefix(r.Name, q.NamePrefix)
+	})
+	return found, steps > 0
+}

@@ -1,0 +1,160 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"unique"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+// loader rebuilds the indexes, and compares Badger with the key file's claims to find what either has lost.
+type loader struct {
+	*state
+	store     *Store
+	txn       *badger.Txn
+	slots     slotTable
+	claims    map[string]claim // those not yet matched with a record
+	inUse     []bool           // by slot
+	journaled map[string]bool
+}
+
+func (s *Store) load() error {
+	slots, err := s.keys.read()
+	if err != nil {
+		return err
+	}
+	l := &loader{
+		state:     &state{projects: map[string]*project{}, credentials: map[digest]Credential{}, settled: make(chan struct{})},
+		store:     s,
+		slots:     slots,
+		claims:    slots.claims(),
+		inUse:     make([]bool, s.keys.slots),
+		journaled: map[string]bool{},
+	}
+	if err := s.db.view(l.readAll); err != nil {
+		return err
+	}
+	close(l.settled)
+	s.state.Store(l.state)
+
+	// A spare key may have sealed a write that a crash cut short, so none is kept.
+	var spare []uint32
+	for slot, used := range l.inUse {
+		if !used {
+			spare = append(spare, uint32(slot))
+		}
+	}
+	if err := s.keys.renew(spare); err != nil || len(s.doomed) == 0 {
+		return err
+	}
+	return s.reap()
+}
+
+func (l *loader) readAll(txn *badger.Txn) error {
+	l.txn = txn
+	err := errors.Join(
+		scan(txn, []byte{projectSpace}, "", l.readProject),
+		scan(txn, []byte{credentialSpace}, "", l.readCredential),
+		scan(txn, []byte{journalSpace}, "", l.readJournal),
+		scan(txn, []byte{recordSpace}, "", l.readRecord),
+	)
+	for ref, c := range l.claims {
+		l.inUse[c.slot] = true
+		l.lose(ref, doom{slots: []uint32{c.slot}})
+	}
+	return err
+}
+
+func (l *loader) readProject(e edit) error {
+	var settings Project
+	if e.decode(&settings) {
+		l.projects[settings.Name] = newProject(settings)
+	} else if name := string(e.key[1:]); CheckProjectName(name) == nil {
+		l.projectOrDefaults(name)
+	}
+	return nil
+}
+
+// projectOrDefaults stands in for settings that damage has taken, so that the project's records stay readable.
+func (l *loader) projectOrDefaults(name string) *project {
+	if l.projects[name] == nil {
+		l.projects[name] = newProject(defaultProject(name, l.store.now()))
+		l.faults = append(l.faults, fmt.Sprintf("the settings of project %s are damaged, and the defaults apply", name))
+	}
+	return l.projects[name]
+}
+
+func (l *loader) readCredential(e edit) error {
+	var c Credential
+	if e.decode(&c) {
+		l.credentials[c.Digest] = c
+	} else {
+		l.faults = append(l.faults, "a credential is damaged, and its token no longer works")
+	}
+	return nil
+}
+
+func (l *loader) readJournal(e edit) error {
+	var refs [][]byte
+	if !e.decode(&refs) {
+		return damaged("the journal of an unfinished removal cannot be read")
+	}
+	for _, ref := range refs {
+		l.journaled[string(ref)] = true
+		l.store.doomed[string(ref)] = doom{}
+	}
+	return nil
+}
+
+func (l *loader) readRecord(e edit) error {
+	if len(l.slots) == 0 {
+		return damaged("the key file %s is missing or empty", l.store.keys.file.Name())
+	}
+	ref := string(e.key[1:])
+	r := unsealRecord(ref, e.value, l.slots)
+	if r == nil {
+		// If the record has a claim, readAll adds its slot.
+		if len(ref) > refHeader && CheckProjectName(refProject(ref)) == nil {
+			l.lose(ref, doom{})
+		}
+		return nil
+	}
+	claimed := l.claims[ref]
+	delete(l.claims, ref)
+	l.inUse[r.key.slot] = true
+	if l.journaled[ref] || r.Revision < claimed.revision {
+		l.lose(ref, doom{record: r, slots: []uint32{r.key.slot}})
+		return nil
+	}
+	r.shareStrings()
+	l.projectOrDefaults(r.Project).add(r)
+	if r.Revision > claimed.revision {
+		return l.store.keys.claim(r)
+	}
+	return nil
+}
+
+// lose files a record that cannot be served: it is either half removed or damaged.
+func (l *loader) lose(ref string, d doom) {
+	d.shred = true
+	if _, err := l.txn.Get(dbKey(spentSpace, ref)); err == nil || l.journaled[ref] {
+		l.store.doomed[ref] = d
+		return
+	}
+	p := l.projectOrDefaults(refProject(ref))
+	if p.lost == nil {
+		p.lost = map[string]doom{}
+	}
+	p.lost[ref] = d
+}
+
+// shareStrings drops the copies that decoding makes of text that many records have in common.
+func (r *Record) shareStrings() {
+	r.Project = unique.Make(r.Project).Value()
+	r.Subject = unique.Make(r.Subject).Value()
+	r.Kind = unique.Make(r.Kind).Value()
+	if r.File == r.Name {
+		r.File = r.Name
+	}
+}

@@ -1,0 +1,184 @@
+package store
+
+import (
+	"iter"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Log is what the index knows of a log besides its Record, whose Created and
+// Updated are the command's start and end. The bytes are a plain file elsewhere.
+type Log struct {
+	// Dir is the folder that holds the file, if that is not the project's own.
+	Dir string `json:"dir,omitempty"`
+	// External is set on a file in a folder that the caller chose. It counts
+	// against no limit and shows in no mount, but erasure still removes it.
+	External bool   `json:"external,omitempty"`
+	Command  string `json:"command,omitempty"`
+	Cwd      string `json:"cwd,omitempty"`
+	Running  bool   `json:"running,omitempty"`
+	// Job is set on the logs of a command that went on after its reply.
+	Job bool `json:"job,omitempty"`
+	// Shown is how many bytes of a job's log have been handed out.
+	Shown int64 `json:"shown,omitempty"`
+	// ExitCode is nil while the command runs, and if its end was never recorded.
+	ExitCode *int `json:"exit_code,omitempty"`
+	TimedOut bool `json:"timed_out,omitempty"`
+	Masked   int  `json:"masked,omitempty"`
+	// Dropped counts the bytes of output that the file does not hold.
+	Dropped int64 `json:"dropped,omitempty"`
+	// Checksum is the file's CRC-32C, if the writer lived to record one.
+	Checksum *uint32 `json:"checksum,omitempty"`
+}
+
+// LogState is a log as its writer last described it.
+type LogState struct {
+	Name, Subject  string
+	Bytes          int64
+	Started, Ended time.Time
+	Log
+}
+
+func logID(name string) uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(name)) }
+
+func (p *project) log(name string) (*Record, bool) {
+	return p.byID.Get(&Record{Kind: KindLog, ID: logID(name)})
+}
+
+func (p *project) noLog() error {
+	return refuse(ErrNotFound, "no such log: it was deleted or erased, or made room under the log limits "+
+		"(%d bytes a project, %.0f hours; see `spillway log limits`)", p.Logs.MaxBytes, p.LogLifetime().Hours())
+}
+
+// SaveLog adds a log to the index or updates a running one, and evicts older
+// logs to make room. A finished log never changes, and a removed one never returns.
+func (s *Store) SaveLog(by Actor, l LogState) (saved *Record, err error) {
+	if err := CheckSubject(l.Subject); err != nil {
+		return nil, err
+	}
+	err = s.write(func(b *batch) error {
+		p, err := b.edit(by.Project)
+		if err != nil {
+			return err
+		}
+		old, known := p.log(l.Name)
+		if known && !old.Running() {
+			saved = old
+			return nil
+		}
+		r, err := b.nextLog(p, old, l)
+		if err != nil {
+			return err
+		}
+		b.save(p, old, r)
+		if !l.Running {
+			b.audit(by, "log.save", l.Bytes)
+		}
+		b.evict(p, r)
+		saved = r
+		return nil
+	})
+	return saved, err
+}
+
+func (b *batch) nextLog(p *project, old *Record, l LogState) (*Record, error) {
+	var r Record
+	if old != nil {
+		r = *old
+		l.Dir, l.External, l.Shown = old.Log.Dir, old.Log.External, max(l.Shown, old.Log.Shown)
+	} else {
+		ref := makeRef(logClass, logID(l.Name), p.Name)
+		if spent, err := b.spent(ref); err != nil {
+			return nil, err
+		} else if _, lost := p.lost[ref]; spent || lost {
+			return nil, p.noLog()
+		}
+		key, err := b.newKey()
+		if err != nil {
+			return nil, err
+		}
+		r = Record{
+			Project: p.Name, ID: refID(ref), Version: uuid.New(), Source: uuid.New(),
+			Subject: l.Subject, Kind: KindLog, Name: l.Name, File: l.Name, Created: l.Started.UTC(), key: key,
+		}
+	}
+	r.Bytes, r.Updated, r.Log = l.Bytes, l.Ended.UTC(), &l.Log
+	return &r, nil
+}
+
+// MarkShown moves a job's reading position forward.
+func (s *Store) MarkShown(projectName, name string, shown int64) error {
+	return s.changeLog(projectName, name, func(b *batch, p *project, old *Record) {
+		if shown > old.Log.Shown {
+			r, log := *old, *old.Log
+			log.Shown, r.Log = shown, &log
+			b.save(p, old, &r)
+		}
+	})
+}
+
+// DeleteLog removes a log and its file.
+func (s *Store) DeleteLog(by Actor, name string) error {
+	return s.changeLog(by.Project, name, func(b *batch, p *project, r *Record) {
+		b.drop(p, r, false)
+		b.audit(by, "log.delete", 1)
+	})
+}
+
+func (s *Store) changeLog(projectName, name string, change func(*batch, *project, *Record)) error {
+	return s.write(func(b *batch) error {
+		p, err := b.edit(projectName)
+		if err != nil {
+			return err
+		}
+		r, ok := p.log(name)
+		if !ok {
+			return p.noLog()
+		}
+		change(b, p, r)
+		return nil
+	})
+}
+
+// Log finds a log by its file's name.
+func (s *Store) Log(project, name string) (*Record, error) {
+	p, err := s.current().project(project)
+	if err != nil {
+		return nil, err
+	}
+	if r, ok := p.log(name); ok {
+		return r, nil
+	}
+	if _, lost := p.lost[makeRef(logClass, logID(name), project)]; lost {
+		return nil, damaged("the index entry of log %s is lost", name)
+	}
+	return nil, p.noLog()
+}
+
+// Logs yields a project's logs, newest first.
+func (s *Store) Logs(project string) iter.Seq[*Record] {
+	return func(yield func(*Record) bool) {
+		if p := s.current().projects[project]; p != nil {
+			p.byStart.Descend(yield)
+		}
+	}
+}
+
+// evict removes the oldest finished logs until the project is within its total.
+// It spares keep, whose pointer is about to be printed.
+func (b *batch) evict(p *project, keep *Record) {
+	excess := p.usage.LogBytes - p.Logs.MaxBytes
+	var oldest []*Record
+	p.byStart.Ascend(func(r *Record) bool {
+		if excess > 0 && r != keep && r.disposable() {
+			oldest = append(oldest, r)
+			excess -= r.Bytes
+		}
+		return excess > 0
+	})
+	b.dropAll(p, oldest, "log.evict")
+}
+
+// disposable reports whether the log limits may remove this log.
+func (r *Record) disposable() bool { return !r.Log.Running && !r.Log.External }

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/google/uuid"
+)
+
+// Put asks for an artifact to be created, or updated if Expected is set.
+type Put struct {
+	ID       uuid.UUID
+	Expected *uuid.UUID
+	Subject  string
+	Kind     Kind
+	Name     string
+	Content  []byte
+}
+
+// Put writes an artifact. A retry of the create or of the last update changes
+// nothing, and returns the current record with replayed set.
+func (s *Store) Put(by Actor, put Put) (r *Record, replayed bool, err error) {
+	if err := put.check(); err != nil {
+		return nil, false, err
+	}
+	sum := put.digest()
+	err = s.write(func(b *batch) error {
+		p, err := b.edit(by.Project)
+		if err != nil {
+			return err
+		}
+		old, err := b.putTarget(p, put)
+		if err != nil {
+			return err
+		}
+		switch {
+		case old == nil || put.Expected != nil && *put.Expected == old.Version:
+			r, err = b.putVersion(by, p, old, put, sum)
+			return err
+		case put.Expected == nil && bytes.Equal(sum, old.CreateDigest),
+			put.Expected != nil && *put.Expected == old.Previous && bytes.Equal(sum, old.UpdateDigest):
+			r, replayed = old, true
+			return nil
+		case put.Expected == nil:
+			return refuse(ErrConflict, "an artifact has this id already; pass its version as expected_version to update it")
+		}
+		return staleVersion()
+	})
+	return r, replayed, err
+}
+
+func (put Put) check() error {
+	if len(put.Content) > MaxContent {
+		return refuse(ErrInvalid, "content is %d bytes long; the limit is %d", len(put.Content), MaxContent)
+	}
+	return cmp.Or(CheckSubject(put.Subject), checkKind(put.Kind), checkLabel("name", put.Name, MaxName))
+}
+
+// digest covers what may differ between two requests for one artifact.
+func (put Put) digest() []byte {
+	hash := sha256.New()
+	fmt.Fprint(hash, put.Name, "\x00")
+	hash.Write(put.Content)
+	return hash.Sum(nil)
+}
+
+// putTarget returns the live artifact that put names, or nil if put may create it.
+func (b *batch) putTarget(p *project, put Put) (*Record, error) {
+	if err := p.checkIntact(put.ID); err != nil {
+		return nil, err
+	}
+	old, known := p.artifact(put.ID)
+	switch {
+	case known && !old.Expired(b.now):
+		if old.Subject != put.Subject || old.Kind != put.Kind {
+			return nil, refuse(ErrConflict, "an artifact's data_subject_id and kind cannot change")
+		}
+		return old, nil
+	case put.Expected != nil:
+		return nil, noArtifact()
+	}
+	spent, err := b.spent(makeRef(artifactClass, put.ID, p.Name))
+	if known || spent {
+		return nil, refuse(ErrConflict, "this id was used before, and ids are single-use; pick a new one")
+	}
+	return nil, err
+}
+
+func (b *batch) putVersion(by Actor, p *project, old *Record, put Put, sum []byte) (*Record, error) {
+	size := int64(len(put.Content))
+	if err := cmp.Or(p.checkAllowance(old, size), b.atFloor); err != nil {
+		return nil, err
+	}
+	var r Record
+	if old != nil {
+		r = *old
+		r.Previous, r.UpdateDigest = old.Version, sum
+		b.store.churned.Store(true)
+	} else {
+		key, err := b.newKey()
+		if err != nil {
+			return nil, err
+		}
+		r = Record{
+			Project: p.Name, ID: put.ID, Source: uuid.New(), Subject: put.Subject, Kind: put.Kind,
+			Created: b.now, Expires: b.now.Add(p.lifetime(p.Artifacts.MaxAgeHours)), CreateDigest: sum, key: key,
+		}
+	}
+	r.Version, r.Name, r.Bytes, r.Author, r.Updated = uuid.New(), put.Name, size, by.Principal, b.now
+	if old == nil || old.Name != r.Name {
+		r.File = b.chooseFile(p, &r)
+	}
+	r.shareStrings()
+	b.save(p, old, &r)
+	b.edits = append(b.edits, edit{key: dbKey(contentSpace, r.ref()), value: r.sealContent(put.Content)})
+	b.audit(by, "artifact.put", size)
+	return &r, nil
+}
+
+func staleVersion() error {
+	return refuse(ErrConflict, "expected_version is not the current version; get the artifact and try again")
+}

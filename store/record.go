@@ -1,0 +1,101 @@
+package store
+
+import (
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+)
+
+// Kind is the folder that a record shows in.
+type Kind string
+
+// Artifacts are of the first two kinds, which behave alike.
+const (
+	KindFile  Kind = "file"
+	KindState Kind = "state"
+	KindLog   Kind = "log"
+)
+
+// The limits on what one record holds, in bytes.
+const (
+	MaxSubject = 1024
+	MaxName    = 256
+	MaxContent = 512 << 10
+)
+
+// Record is one version of an artifact, or the index entry of a log. The store
+// shares records among readers, so nobody may modify one that it returns.
+type Record struct {
+	Project string    `json:"-"`
+	ID      uuid.UUID `json:"-"`
+	Version uuid.UUID `json:"version"`
+	Source  uuid.UUID `json:"source"`
+	Subject string    `json:"subject"`
+	Kind    Kind      `json:"kind"`
+	Name    string    `json:"name"`
+	// File is the name in the mount: Name, made safe and distinct.
+	File    string    `json:"file"`
+	Bytes   int64     `json:"bytes"`
+	Author  uuid.UUID `json:"author,omitzero"`
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+	Expires time.Time `json:"expires,omitzero"`
+	Log     *Log      `json:"log,omitempty"`
+
+	// Revision counts the record's writes, so that an old copy is told from the latest.
+	Revision uint64 `json:"revision"`
+	// These recognise a retry of the create or of the last update.
+	Previous     uuid.UUID `json:"previous,omitzero"`
+	CreateDigest []byte    `json:"create_digest,omitempty"`
+	UpdateDigest []byte    `json:"update_digest,omitempty"`
+
+	key sealKey
+}
+
+// Path is where the record shows in a mount.
+func (r *Record) Path() Path { return Path{safeLabel(r.Subject), r.Kind, r.File} }
+
+// Running reports whether the record is a log that is still being written.
+func (r *Record) Running() bool { return r.Log != nil && r.Log.Running }
+
+// Expired reports whether the record is gone to readers, swept or not.
+func (r *Record) Expired(now time.Time) bool { return !r.Expires.IsZero() && !now.Before(r.Expires) }
+
+func (r *Record) ref() string {
+	if r.Log != nil {
+		return makeRef(logClass, r.ID, r.Project)
+	}
+	return makeRef(artifactClass, r.ID, r.Project)
+}
+
+// CheckSubject refuses what cannot be a data subject's id.
+func CheckSubject(subject string) error {
+	if subject == "" {
+		return refuse(ErrInvalid, "data_subject_id is required")
+	}
+	return checkLabel("data_subject_id", subject, MaxSubject)
+}
+
+// checkLabel accepts the empty label.
+func checkLabel(field, label string, limit int) error {
+	switch {
+	case len(label) > limit:
+		return refuse(ErrInvalid, "%s is %d bytes long; the limit is %d", field, len(label), limit)
+	case !utf8.ValidString(label):
+		return refuse(ErrInvalid, "%s is not valid UTF-8", field)
+	case strings.ContainsRune(label, 0):
+		return refuse(ErrInvalid, "%s holds a NUL", field)
+	case label != "" && strings.TrimSpace(label) == "":
+		return refuse(ErrInvalid, "%s is all white space", field)
+	}
+	return nil
+}
+
+func checkKind(kind Kind) error {
+	if kind != KindFile && kind != KindState {
+		return refuse(ErrInvalid, `kind must be "state" or "file"`)
+	}
+	return nil
+}

@@ -1,0 +1,193 @@
+package store
+
+import (
+	"archive/tar"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"path/filepath"
+	"slices"
+)
+
+// Restore builds a store in the empty folder dir from a backup, and hands each
+// log's bytes to saveLog. After an error the caller must discard dir.
+func Restore(dir string, backup io.Reader, saveLog func(*Record, io.Reader) error) (restored Counts, err error) {
+	in := &backupReader{tar: tar.NewReader(backup), sum: sha256.New()}
+	var version int
+	if in.next() != nil || in.name != memberFormat || in.json(&version) != nil {
+		return restored, refuse(ErrInvalid, "this is not a Spillway backup, or its start is damaged")
+	}
+	if version != Format {
+		return restored, refuse(ErrInvalid, "the backup is in format %d, and this spillway reads format %d: upgrade spillway", version, Format)
+	}
+	if err := checkFormat(dir); err != nil {
+		return restored, err
+	}
+	r := &restorer{in: in, disk: &disk{dir: dir}, saveLog: saveLog}
+	if r.db, err = openDatabase(filepath.Join(dir, databaseDir)); err != nil {
+		return restored, err
+	}
+	defer func() { err = errors.Join(err, r.db.Close()) }()
+	if r.keys, err = openKeyring(filepath.Join(dir, keyFile)); err != nil {
+		return restored, err
+	}
+	defer r.keys.file.Close()
+	err = r.run()
+	return r.counts, err
+}
+
+type restorer struct {
+	in      *backupReader
+	db      *database
+	keys    *keyring
+	disk    *disk
+	saveLog func(*Record, io.Reader) error
+	counts  Counts
+
+	edits []edit
+	held  int64 // bytes of content in edits
+}
+
+func (r *restorer) run() error {
+	for {
+		want := hex.EncodeToString(r.in.sum.Sum(nil))
+		err := r.in.next()
+		if err != nil {
+			return err
+		}
+		switch r.in.name {
+		case memberRows:
+			err = r.rows()
+		case memberItem:
+			err = r.item()
+		case memberChecksum:
+			var got string
+			if r.in.json(&got) != nil || got != want {
+				return badBackup("its checksum does not match")
+			}
+			return cmp.Or(r.in.end(), r.flush())
+		default:
+			err = badBackup("it holds an unknown part")
+		}
+		if err == nil && (len(r.edits) >= editsPerTxn || r.held >= valueLogBytes/8) {
+			err = r.flush()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (r *restorer) flush() error {
+	edits := r.edits
+	r.edits, r.held = nil, 0
+	if err := r.disk.checkFloor(); err != nil {
+		return err
+	}
+	return r.db.apply(edits)
+}
+
+func (r *restorer) rows() error {
+	var rows []backupRow
+	if err := r.in.json(&rows); err != nil {
+		return err
+	}
+	for _, row := range rows {
+		if len(row.Key) < 2 || !slices.Contains([]byte{projectSpace, credentialSpace, spentSpace, auditSpace}, row.Key[0]) {
+			return badBackup("it holds an unknown row")
+		}
+		r.edits = append(r.edits, edit{row.Key, row.Value, row.Expires})
+	}
+	return nil
+}
+
+func (r *restorer) item() (err error) {
+	var item backupItem
+	if err := r.in.json(&item); err != nil {
+		return err
+	}
+	if err := r.in.next(); err != nil {
+		return err
+	}
+	record := item.Record
+	if record == nil || CheckProjectName(item.Project) != nil || r.in.name != memberContent || r.in.size != record.Bytes ||
+		(record.Log != nil) != (record.Kind == KindLog) || record.Log == nil && record.Bytes > MaxContent {
+		return badBackup("a record does not match its content")
+	}
+	record.Project, record.ID = item.Project, item.ID
+	if record.key, err = r.keys.take(); err != nil {
+		return err
+	}
+	if record.Log != nil {
+		record.Log.Dir = ""
+		err = r.saveLog(record, r.in)
+	} else {
+		var content []byte
+		content, err = io.ReadAll(r.in)
+		r.edits = append(r.edits, edit{key: dbKey(contentSpace, record.ref()), value: record.sealContent(content)})
+		r.held += record.Bytes
+	}
+	r.edits = append(r.edits, edit{key: dbKey(recordSpace, record.ref()), value: record.sealed()})
+	r.counts.add(record.ref())
+	return err
+}
+
+// backupReader reads one member at a time, and sums what it reads.
+type backupReader struct {
+	tar  *tar.Reader
+	sum  hash.Hash
+	name string
+	size int64
+}
+
+func (r *backupReader) next() error {
+	header, err := r.tar.Next()
+	if err != nil {
+		return unreadable(err)
+	}
+	r.name, r.size = header.Name, header.Size
+	fmt.Fprintln(r.sum, r.name, r.size)
+	return nil
+}
+
+func (r *backupReader) end() error {
+	if _, err := r.tar.Next(); !errors.Is(err, io.EOF) {
+		return badBackup("it does not end after its checksum")
+	}
+	return nil
+}
+
+func (r *backupReader) Read(p []byte) (int, error) {
+	n, err := r.tar.Read(p)
+	r.sum.Write(p[:n])
+	if err != nil && !errors.Is(err, io.EOF) {
+		return n, unreadable(err)
+	}
+	return n, err
+}
+
+func (r *backupReader) json(v any) error {
+	const maxMember = 64 << 20
+	if r.size > maxMember {
+		return badBackup("a part is too large")
+	}
+	text, err := io.ReadAll(r)
+	if err == nil && json.Unmarshal(text, v) != nil {
+		return badBackup("a part cannot be parsed")
+	}
+	return err
+}
+
+func unreadable(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return refuse(ErrInvalid, "the backup is cut off")
+	}
+	return badBackup(err.Error())
+}
+
+func badBackup(why string) error { return refuse(ErrInvalid, "the backup is damaged: %s", why) }

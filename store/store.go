@@ -1,0 +1,114 @@
+// Package store keeps artifacts, the index of logs, projects, credentials and
+// the audit trail in Badger.
+//
+// One goroutine commits every write (commit.go) and publishes an immutable
+// snapshot of the indexes (state.go), which readers use without locks. A record
+// is sealed under a key of its own that lives outside Badger (keyring.go), so
+// destroying that key erases it (reap.go).
+package store
+
+import (
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+)
+
+// Options connect a store to its surroundings. Only RemoveLog is required, and
+// only by callers that save logs.
+type Options struct {
+	// MinFree is the free disk space, in bytes, below which puts are refused.
+	MinFree int64
+	// RemoveLog deletes a log's file. With shred it also cuts off open readers.
+	RemoveLog func(log *Record, shred bool) error
+	// OnChange hears of each commit before any of its writers is answered.
+	OnChange func([]Change)
+	Now      func() time.Time
+	Logger   *slog.Logger
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	opts  Options
+	db    *database
+	disk  *disk
+	state atomic.Pointer[state]
+
+	writes  chan *request
+	closing chan struct{}
+	closed  chan struct{}
+
+	// These belong to the committer.
+	keys   *keyring
+	doomed map[string]doom
+
+	// churned is set by a write that leaves garbage in Badger's value log.
+	churned atomic.Bool
+}
+
+// Open opens or creates the store in dir and finishes any removal that a crash cut short.
+func Open(dir string, opts Options) (*Store, error) {
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	if opts.Logger == nil {
+		opts.Logger = slog.New(slog.DiscardHandler)
+	}
+	if opts.OnChange == nil {
+		opts.OnChange = func([]Change) {}
+	}
+	if err := checkFormat(dir); err != nil {
+		return nil, err
+	}
+	s := &Store{
+		opts:    opts,
+		disk:    &disk{dir: dir, floor: opts.MinFree},
+		writes:  make(chan *request),
+		closing: make(chan struct{}),
+		closed:  make(chan struct{}),
+		doomed:  map[string]doom{},
+	}
+	s.churned.Store(true)
+	if err := s.disk.makeRoom(); err != nil {
+		return nil, err
+	}
+	var err error
+	if s.db, err = openDatabase(filepath.Join(dir, databaseDir)); err != nil {
+		return nil, err
+	}
+	if s.keys, err = openKeyring(filepath.Join(dir, keyFile)); err != nil {
+		return nil, errors.Join(err, s.db.Close())
+	}
+	if err := s.load(); err != nil {
+		return nil, errors.Join(err, s.keys.file.Close(), s.db.Close())
+	}
+	go s.commitLoop()
+	if err := s.write(ensureDefaultProject); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.disk.refillBallast()
+	return s, nil
+}
+
+// Close waits for the commit in progress. No other call may still be running.
+func (s *Store) Close() error {
+	close(s.closing)
+	<-s.closed
+	// Closing flushes the memtable, and Badger dies of SIGBUS on a full disk.
+	// Its write-ahead log already holds everything, so leave that for the next start.
+	if err := s.disk.makeRoom(); err != nil {
+		return errors.Join(err, s.keys.file.Close())
+	}
+	return errors.Join(s.keys.file.Close(), s.db.Close())
+}
+
+// Check proves that the committer takes work and that Badger answers.
+func (s *Store) Check() error {
+	return s.write(func(*batch) error {
+		_, err := s.db.has(projectKey(DefaultProject))
+		return err
+	})
+}
+
+func (s *Store) now() time.Time { return s.opts.Now().UTC() }

@@ -1,0 +1,68 @@
+package store
+
+import (
+	"errors"
+	"time"
+)
+
+// Sweep removes expired artifacts, and logs past their project's age or total.
+func (s *Store) Sweep() error {
+	s.disk.refillBallast()
+	var err error
+	for name := range s.current().projects {
+		err = errors.Join(err, s.write(func(b *batch) error {
+			p, err := b.edit(name)
+			if err == nil {
+				b.dropAll(p, p.expired(b.now), "retention.sweep")
+				b.evict(p, nil)
+			}
+			return err
+		}))
+	}
+	return errors.Join(err, s.write(func(*batch) error {
+		if len(s.doomed) == 0 {
+			return nil
+		}
+		if err := s.disk.makeRoom(); err != nil {
+			return err
+		}
+		return s.reap()
+	}))
+}
+
+// Due reports whether an artifact has expired that no sweep has removed. It is cheap enough to poll.
+func (s *Store) Due() bool {
+	for _, p := range s.current().projects {
+		if r, ok := p.byExpiry.Min(); ok && r.Expired(s.now()) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *project) expired(now time.Time) (records []*Record) {
+	p.byExpiry.Ascend(func(r *Record) bool {
+		if r.Expired(now) {
+			records = append(records, r)
+		}
+		return r.Expired(now)
+	})
+	cutoff := now.Add(-p.LogLifetime())
+	p.byStart.Ascend(func(r *Record) bool {
+		if r.disposable() && !r.Updated.After(cutoff) {
+			records = append(records, r)
+		}
+		return !r.Created.After(cutoff)
+	})
+	return records
+}
+
+// dropAll stages a removal that the daemon decided on, and counts it in the audit trail.
+func (b *batch) dropAll(p *project, records []*Record, operation string) {
+	for _, r := range records {
+		b.drop(p, r, false)
+	}
+	if len(records) > 0 {
+		b.audit(Actor{Project: p.Name}, operation, int64(len(records)))
+	}
+}
