@@ -1,81 +1,59 @@
-// Package preview turns a stream of any size into a short text that shows why a command failed.
+// Package preview turns a stream of any size into a short text that shows why
+// a command failed.
+//
+// The work is split by what it costs. Write sees every byte, so it only cuts the
+// stream into pages and keeps the first, the last and the most alarming. Render
+// sees only those, so it can afford to clean, judge and rank each line.
 package preview
 
-import (
-	"bytes"
-	"fmt"
-	"strings"
+import "bytes"
 
-	"github.com/dustin/go-humanize"
-)
-
-// Options says how to render a preview.
-type Options struct {
-	Budget       int
-	Failed       bool
-	Unknown      bool
-	Pointer      string
-	Notices      []string
-	Bytes, Lines int64
-	SkippedLines int64
-	OmitHead     int
-}
-
-// Builder keeps what a preview needs of the bytes written to it.
+// Builder keeps what a preview needs of the bytes written to it. It is not safe
+// for concurrent use.
 type Builder struct {
-	budget       int
-	head, tail   []byte
-	bytes, lines int64
+	budget int
+	open   *page // still being filled
+	kept   keeper
+	triage triage
+	sawNUL bool // in a page before the open one
 }
 
 // New returns a Builder for previews of at most budget bytes.
-func New(budget int) *Builder { return &Builder{budget: budget} }
+func New(budget int) *Builder {
+	return &Builder{budget: budget, open: &page{line: 1}, kept: newKeeper(budget)}
+}
 
-// Write never fails and does not keep p.
+// Write never fails and does not keep p. Pages end where their content says, so
+// the preview is the same however the stream is split into writes.
 func (b *Builder) Write(p []byte) (int, error) {
-	b.bytes += int64(len(p))
-	b.lines += int64(bytes.Count(p, []byte{'\n'}))
-	b.head = append(b.head, p[:min(len(p), b.budget-len(b.head))]...)
-	b.tail = append(b.tail, p[max(0, len(p)-b.budget):]...)
-	b.tail = b.tail[max(0, len(b.tail)-b.budget):]
+	for rest := p; len(rest) > 0; {
+		if len(b.open.text) == pageSize {
+			b.turnPage()
+		}
+		n := min(len(rest), pageSize-len(b.open.text))
+		b.open.text, rest = append(b.open.text, rest[:n]...), rest[n:]
+	}
 	return len(p), nil
 }
 
-// Render returns the preview of what has been written so far.
-func (b *Builder) Render(o Options) string {
-	if o.Budget == 0 {
-		o.Budget = b.budget
+func (b *Builder) turnPage() {
+	full := b.open
+	b.open = b.kept.blank()
+	full.overflowInto(b.open)
+	b.sawNUL = b.sawNUL || bytes.IndexByte(full.text, 0) >= 0
+	b.triage.assess(full)
+	b.kept.add(full)
+}
+
+// size returns the bytes and lines written. A last line needs no newline to count.
+func (b *Builder) size() (bytes, lines int64) {
+	lines = b.open.line + b.open.newlines()
+	if len(b.open.text) == 0 || b.open.endsLine() {
+		lines--
 	}
-	lines := b.lines
-	if len(b.tail) > 0 && b.tail[len(b.tail)-1] != '\n' {
-		lines++
-	}
-	if o.Bytes == 0 {
-		o.Bytes, o.Lines = b.bytes, lines
-	}
-	middle := fmt.Sprintf("...[%s chars, showing first/last portions]...\n", humanize.Comma(o.Bytes))
-	if o.Pointer != "" {
-		middle = fmt.Sprintf("...[%s chars / %s lines truncated in preview]...\nFull output saved to: %s\n"+
-			"Use read_file/grep on that path to inspect the omitted region (do NOT re-run the command through head/tail).\n",
-			humanize.Comma(o.Bytes), humanize.Comma(o.Lines), o.Pointer)
-	}
-	for _, notice := range o.Notices {
-		middle += notice + "\n"
-	}
-	room := (o.Budget - len(middle) - 64) / 2
-	if room <= 0 {
-		return middle
-	}
-	head := b.head[:min(room, len(b.head))]
-	tail := b.tail[len(b.tail)-min(room, len(b.tail), int(b.bytes)-len(head)):]
-	first := o.SkippedLines + int64(bytes.Count(head, []byte{'\n'})) + 1
-	last := o.SkippedLines + b.lines - int64(bytes.Count(tail, []byte{'\n'}))
-	if o.Pointer != "" && first <= last {
-		middle += fmt.Sprintf("[lines %d-%d omitted]\n", first, last)
-	}
-	head = head[min(o.OmitHead, len(head)):]
-	if len(head) > 0 && head[len(head)-1] != '\n' {
-		middle = "\n" + middle
-	}
-	return strings.ToValidUTF8(string(head)+middle+string(tail), "?")
+	return b.open.end(), lines
+}
+
+func (b *Builder) hasNUL() bool {
+	return b.sawNUL || bytes.IndexByte(b.open.text, 0) >= 0
 }

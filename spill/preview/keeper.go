@@ -1,0 +1,86 @@
+package preview
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+)
+
+// Pages kept beyond a budget's worth. The ends need a margin because cleaning
+// shrinks text, and the recent pages because most failures are near the end.
+const (
+	spareFirstPages  = 16
+	spareRecentPages = 96
+	spareBestPages   = 96
+)
+
+// keeper holds a bounded choice of pages: the first, the most recent and, of
+// those in between, the ones with the highest priority.
+type keeper struct {
+	budgetPages int
+	first       []*page
+	recent      []*page // a ring once full
+	oldest      int     // index into recent
+	best        byPriority
+	dropped     *page // ready for reuse, so that a long stream allocates nothing
+}
+
+func newKeeper(budget int) keeper {
+	return keeper{budgetPages: budget/pageSize + 1}
+}
+
+// blank returns a page to fill.
+func (k *keeper) blank() *page {
+	if p := k.dropped; p != nil {
+		k.dropped = nil
+		return p
+	}
+	return &page{text: make([]byte, 0, pageSize)}
+}
+
+func (k *keeper) add(p *page) {
+	switch {
+	case len(k.first) < k.budgetPages+spareFirstPages:
+		k.first = append(k.first, p)
+	case len(k.recent) < k.budgetPages+spareRecentPages:
+		k.recent = append(k.recent, p)
+	default:
+		k.retire(k.recent[k.oldest])
+		k.recent[k.oldest] = p
+		k.oldest = (k.oldest + 1) % len(k.recent)
+	}
+}
+
+// retire makes a page that is no longer recent compete for its place.
+func (k *keeper) retire(p *page) {
+	switch {
+	case len(k.best) < spareBestPages:
+		heap.Push(&k.best, p)
+	case p.priority > k.best[0].priority:
+		k.dropped, k.best[0] = k.best[0], p
+		heap.Fix(&k.best, 0)
+	default:
+		k.dropped = p
+	}
+}
+
+// pages returns what is kept, in the stream's order.
+func (k *keeper) pages() []*page {
+	all := slices.Concat(k.first, k.best, k.recent)
+	slices.SortFunc(all, func(a, b *page) int { return cmp.Compare(a.offset, b.offset) })
+	return all
+}
+
+// byPriority is a heap with the least valuable page on top.
+type byPriority []*page
+
+func (h byPriority) Len() int           { return len(h) }
+func (h byPriority) Less(i, j int) bool { return h[i].priority < h[j].priority }
+func (h byPriority) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *byPriority) Push(p any)        { *h = append(*h, p.(*page)) }
+
+func (h *byPriority) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

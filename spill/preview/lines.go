@@ -1,0 +1,48 @@
+package preview
+
+import (
+	"bytes"
+	"iter"
+)
+
+// line is one line of the stream, or an unbroken part of one whose pages were
+// not all kept. Its bytes are valid until the iterator moves on.
+type line struct {
+	raw                []byte // without the newline
+	number             int64
+	offset             int64
+	startsMid, endsMid bool
+	sameSince          int64 // as on its page
+}
+
+func (l line) whole() bool { return !l.startsMid && !l.endsMid }
+
+// linesOf yields the lines on pages, less the stream's first skip bytes.
+func linesOf(pages []*page, skip int64) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		var l line // holds the start of a line that runs on to the next page
+		for i, p := range pages {
+			skipped := p.text[:min(max(skip-p.offset, 0), int64(len(p.text)))]
+			text := p.text[len(skipped):]
+			if len(l.raw) == 0 {
+				l.number = p.line + int64(bytes.Count(skipped, []byte{'\n'}))
+				l.offset = p.offset + int64(len(skipped))
+				l.startsMid = p.midLine && l.offset > skip
+			}
+			l.sameSince = p.sameSince
+			for len(text) > 0 {
+				raw, rest, ended := bytes.Cut(text, []byte{'\n'})
+				l.raw, text = append(l.raw, raw...), rest
+				more := !ended && i+1 < len(pages)
+				if more && pages[i+1].offset == p.end() {
+					break
+				}
+				if l.endsMid = more; !yield(l) {
+					return
+				}
+				l.raw, l.startsMid = l.raw[:0], false
+				l.number, l.offset = l.number+1, p.end()-int64(len(text))
+			}
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package preview
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Options says how to render a preview.
+type Options struct {
+	// Budget is the most bytes to return. Zero means New's, which is also the limit.
+	Budget int
+	// Failed says that the command failed. The budget then goes to the lines
+	// most likely to explain why, instead of to an unbroken head and tail.
+	Failed bool
+	// Unknown says that there is no exit status to go by. The head and tail keep
+	// three quarters of the budget, and strong evidence of a failure may take the rest.
+	Unknown bool
+	// Pointer is the path of the saved log, or empty when nothing was saved.
+	Pointer string
+	// Notices are single lines, shown verbatim after the pointer.
+	Notices []string
+	// Bytes and Lines are the counts to state, where the whole output was more
+	// than the Builder was given. Zero means what it was given.
+	Bytes, Lines int64
+	// SkippedLines is how many lines the saved log has before the first byte written.
+	SkippedLines int64
+	// OmitHead is how many leading bytes the reader has seen already. They are
+	// neither shown again nor marked as a gap.
+	OmitHead int
+}
+
+const nulNotice = "The output holds NUL bytes: search it with grep -a."
+
+// Render returns the preview of what has been written so far, and leaves the
+// Builder as it was. The preview is valid UTF-8 and within the budget, except
+// that a budget too small for the pointer and the notices gets those alone.
+func (b *Builder) Render(o Options) string {
+	budget := min(cmp.Or(o.Budget, b.budget), b.budget)
+	lines := linesOf(append(b.kept.pages(), b.open), int64(o.OmitHead))
+	rows := rowMaker{fold: o.Failed, judged: o.Failed || o.Unknown, shift: o.SkippedLines}.make(lines)
+
+	f := b.frame(o)
+	for l := range lines {
+		f.first = o.SkippedLines + l.number
+		break
+	}
+	if text, fits := f.whole(rows, budget); fits {
+		return text
+	}
+	room := budget - f.overhead()
+	if room < f.gapSize() {
+		return f.pointer + f.notices
+	}
+	switch {
+	case o.Failed:
+		return f.compose(failureLayout(rows, room, f.gapSize()))
+	case o.Unknown:
+		return f.compose(unknownLayout(rows, room, budget/4-f.overhead(), f.gapSize(), o.OmitHead))
+	}
+	head, tail := ends(rows, room-f.gapSize(), o.OmitHead)
+	return f.compose(append(head, tail...))
+}
+
+func (b *Builder) frame(o Options) frame {
+	size, lines := b.size()
+	f := frame{
+		first:   o.SkippedLines + lines + 1,
+		last:    o.SkippedLines + lines,
+		saved:   o.Pointer != "",
+		unended: !b.open.endsLine(),
+	}
+	chars := humanize.Comma(cmp.Or(o.Bytes, size))
+	if f.saved {
+		// These three lines are PraisonAI's, and programs parse them.
+		f.pointer = fmt.Sprintf("...[%s chars / %s lines truncated in preview]...\n", chars, humanize.Comma(cmp.Or(o.Lines, lines))) +
+			"Full output saved to: " + strings.ToValidUTF8(o.Pointer, "\uFFFD") + "\n" +
+			"Use read_file/grep on that path to inspect the omitted region (do NOT re-run the command through head/tail).\n"
+	} else {
+		f.pointer = fmt.Sprintf("...[%s chars, showing first/last portions]...\n", chars)
+	}
+	for _, notice := range o.Notices {
+		f.notices += strings.ToValidUTF8(notice, "\uFFFD") + "\n"
+	}
+	if f.saved && b.hasNUL() {
+		f.notices += nulNotice + "\n"
+	}
+	return f
+}
