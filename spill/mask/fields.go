@@ -27,7 +27,7 @@ func field(name string, size int) *rule {
 			return nil
 		}
 		start := c.mark()
-		if v := c.run(value); len(v) < size || !looksRandom(v) {
+		if v := c.run(value); len(v) < size || !looksRandom(v) && !looksEncoded(v) {
 			return nil
 		}
 		return c.hideRun(start, value)
@@ -80,6 +80,7 @@ func acceptSeparator(c *cursor) separator {
 // before that word. The scheme stays visible.
 func authorization(c *cursor) step {
 	c.pos += len("authorization")
+	onWire := c.sees(":") && (len(c.behind()) == 0 || hasAnySuffix(c.behind(), "\n", "> ", `"`, "'", "Proxy-"))
 	sep := acceptSeparator(c)
 	if !sep.assigns && !sep.lists {
 		return nil
@@ -89,9 +90,10 @@ func authorization(c *cursor) step {
 	if isScheme(word) && acceptGap(c) {
 		return afterScheme(c, true)
 	}
+	literal := sep.quotes || onWire && dot.count(word) == 0 && !c.sees(",") && !c.sees(" ")
 	switch {
 	case !sep.assigns:
-	case isCredential(c, word) && isBareKey(c, word, sep.quotes):
+	case isCredential(c, word) && isBareKey(word, literal):
 		return c.hideRun(start, credential)
 	case upper.count(word) > 0 && (alnum | dash).hasAll(word) && acceptGap(c):
 		return afterScheme(c, false)
@@ -107,20 +109,17 @@ func isScheme(word []byte) bool {
 	}, func(scheme string) bool { return len(word) == len(scheme) && strings.EqualFold(string(word), scheme) })
 }
 
-// isBareKey reports whether word, which the cursor has just passed, is a key
-// sent with no scheme.
-func isBareKey(c *cursor, word []byte, quoted bool) bool {
+// isBareKey reports whether word is a key sent with no scheme. Unless it is
+// literal, in quotes or in an HTTP trace, it may be a variable's name.
+func isBareKey(word []byte, literal bool) bool {
 	isTime := colon.count(word) == 2 && letter.count(word) <= 2
-	switch {
-	case isTime, isPath(word), hasAnyPrefix(word, ":"):
+	if isTime || isPath(word) || hasAnyPrefix(word, ":", "http://", "https://") {
 		return false
-	case len(word) >= 12 && looksRandom(word):
+	}
+	if len(word) >= 12 && looksRandom(word) {
 		return true
 	}
-	// Outside quotes and HTTP traces, anything less may be a variable's name.
-	onWire := len(c.behind()) == 0 || hasAnySuffix(c.behind(), "\n", "> ", `"`, "'", "Proxy-")
-	literal := quoted || onWire && dot.count(word) == 0 && c.peek() != ',' && c.peek() != ' '
-	return literal && (len(word) >= 8 && digit.count(word) > 0 || len(word) >= 20)
+	return literal && (len(word) >= 20 || len(word) >= 8 && (digit.count(word) > 0 || looksEncoded(word)))
 }
 
 // acceptGap passes the spaces after a scheme, and any colours among them.
@@ -141,28 +140,26 @@ func afterScheme(c *cursor, known bool) step {
 	}
 	c.pos = start
 	word := c.run(credential)
-	switch {
-	case !isCredential(c, word):
-	case known && !isWord(word) && len(word) >= 4,
-		known && len(word) >= 6 && !blank.has(c.peek()) && !isHeaderProse(word),
-		len(word) >= 16 && looksRandom(word) && !isPath(word):
+	generated := len(word) >= 16 && looksRandom(word) && !isPath(word)
+	if isCredential(c, word) && (generated || known && len(word) >= 4 && !isProse(c, word)) {
 		return c.hideRun(start, credential)
 	}
 	c.pos = start
 	return nil
 }
 
-// isHeaderProse reports whether word ends a remark such as "Bearer missing".
-func isHeaderProse(word []byte) bool {
-	return slices.Contains([]string{"authentication", "credentials", "header", "missing", "required", "scheme"}, strings.ToLower(string(word)))
+// isProse reports whether word, which the cursor has just passed, belongs to a
+// remark such as "Bearer token is missing".
+func isProse(c *cursor, word []byte) bool {
+	bare := bytes.TrimRight(word, ".!?")
+	return isWord(bare) && len(bare) < 16 && (len(bare) < 6 || len(bare) < len(word) || blank.has(c.peek()) ||
+		slices.Contains([]string{"authentication", "credentials", "header", "missing", "required", "scheme"}, strings.ToLower(string(bare))))
 }
 
 // isCredential reports whether word, which the cursor has just passed, is a
 // value rather than code or a template that gives one.
 func isCredential(c *cursor, word []byte) bool {
-	next := c.peek()
-	return next != '{' && next != '(' && next != '[' && !isPlaceholder(word) && !hasAnySuffix(word, ":") &&
-		!(isWord(bytes.TrimRight(word, ".!?")) && !isWord(word))
+	return !c.sees("{") && !c.sees("(") && !c.sees("[") && !isPlaceholder(word) && !hasAnySuffix(word, ":")
 }
 
 // hideParameters hides the values in a list such as Digest's, name="value", ...
@@ -171,7 +168,6 @@ func hideParameters(c *cursor) bool {
 	found := false
 	for {
 		start := c.mark()
-		// Base64 may end in an equals sign, and a closing quote may follow that.
 		name := c.run(letter | underscore | dash)
 		if !isParameterName(name) || !c.accept("=") {
 			c.pos = start
@@ -187,6 +183,7 @@ func hideParameters(c *cursor) bool {
 		for c.accept(";") { // AWS lists the signed headers so
 			c.run(class)
 		}
+		// Base64 may end in an equals sign too, and a closing quote may follow that.
 		if !found && (len(value) == 0 || !alnum.has(value[0]) && !isReference(value)) {
 			return false
 		}

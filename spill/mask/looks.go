@@ -21,8 +21,10 @@ func looksRandom(s []byte) bool {
 }
 
 // looksEncoded tells base64, of which two fifths are capitals, from paths,
-// hashes and words.
-func looksEncoded(s []byte) bool { return 5*upper.count(s) >= len(s) }
+// hashes, words and constants.
+func looksEncoded(s []byte) bool {
+	return 5*upper.count(s) >= len(s) && !(upper | underscore).hasAll(s)
+}
 
 // isWord reports whether s is spelt as prose spells a word.
 func isWord(s []byte) bool {
@@ -46,7 +48,7 @@ func isPath(s []byte) bool {
 // names a value.
 func isReference(s []byte) bool {
 	switch {
-	case hasAnyPrefix(s, "${", "$(", "#{", "%(", "%{", "{{", "$env:"):
+	case hasAnyPrefix(s, "${", "$(", "#{", "%(", "%{", "%[", "[^", "{{", "$env:"):
 		return true
 	case hasAnyPrefix(s, "$"):
 		name := s[1:]

@@ -14,7 +14,7 @@ func isSecretName(name string) bool {
 	}
 	last := words[len(words)-1]
 	if describesSecret(last) {
-		return hasWords(words, "SECRET", "ID") // Vault's is a password
+		return last == "ID" && slices.Contains(words, "SECRET") // Vault's is a password
 	}
 	for i, word := range words {
 		switch word {
@@ -54,10 +54,6 @@ func describesSecret(word string) bool {
 
 func isPublicKeyKind(word string) bool {
 	return slices.Contains([]string{"PUBLIC", "PUB", "PUBLISHABLE", "CACHE", "CONFIG", "SORT", "PARTITION", "PROJECT", "IDEMPOTENCY"}, word)
-}
-
-func hasWords(words []string, last ...string) bool {
-	return slices.Equal(words[max(0, len(words)-len(last)):], last)
 }
 
 // nameWords splits SNAKE_CASE, kebab-case and camelCase into upper-case words.

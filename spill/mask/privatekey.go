@@ -48,7 +48,11 @@ func (k keyBody) next(c *cursor) step {
 	case c.accept("\n"):
 		k.idleLines++
 		k.word, k.adjacent = 0, false
-	case c.acceptColour(), c.accept(" ", "\t", "\r", `\n`, `\r`, `\t`, `\\n`, `\\r`, "%0A", "&#10;", "&#xA;"):
+	case c.accept(`\n`, `\\n`, "%0A", "&#10;", "&#xA;"):
+		if !c.sees(`"`) && !c.sees("'") { // else the rest of a record follows, not the next line
+			k.word, k.adjacent = 0, false
+		}
+	case c.acceptColour(), c.accept(" ", "\t", "\r", `\r`, `\t`, `\\r`):
 	case k.inDiff && hasAnySuffix(c.behind(), "\n") && c.accept("+"):
 	case c.accept("-END ", "- END "), c.sees("-BEGIN "):
 		return nil
@@ -85,7 +89,7 @@ func (k *keyBody) readWord(c *cursor) {
 func (k *keyBody) isBody(c *cursor, word []byte) bool {
 	inPlace := k.word == k.column
 	switch {
-	case len(word) >= 60 && looksEncoded(word),
+	case len(word) >= 60 && (looksEncoded(word) || upper.hasAll(word)), // zeros encode as AAAA
 		len(word) >= 40 && looksEncoded(word) && digit.count(word) > 0,
 		len(word) >= 16 && k.unbroken && upper.count(word) > 0 && !isPath(word) && endsLine(c):
 		return true
@@ -94,7 +98,7 @@ func (k *keyBody) isBody(c *cursor, word []byte) bool {
 	case !k.started:
 		return len(word) >= 8 && k.unbroken && seesFooter(c, 1, 0)
 	case inPlace && len(word) == k.width,
-		(inPlace || k.adjacent || len(word) >= 16) && len(word) >= 8 && looksEncoded(word) && !isWord(word):
+		(inPlace || k.adjacent || len(word) >= 16) && len(word) >= 8 && looksEncoded(word):
 		return true
 	}
 	// The last line may be as short as an ordinary word, and PGP puts a checksum after it.

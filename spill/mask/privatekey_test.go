@@ -36,7 +36,7 @@ func privateKeyExamples() []example {
 		for _, format := range []string{
 			"%[1]s\n", "%[1]s\r\n", "    %[1]s\n", "+%[1]s\n", "-%[1]s\n", "%[1]s$\n", "%[1]s ", `%[1]s\n`, `%[1]s\r\n`, `%[1]s\\n`,
 			"keys/id.pem:%[2]d:%[1]s\n", "%6[2]d\t%[1]s\n", "2024-01-02T03:04:05.%[2]dZ web-1  | %[1]s\n", "\x1b[32m%[1]s\x1b[0m\n",
-			"\t\"%[1]s\\n\" +\n", `'%[1]s\n', `, `{"log":"%[1]s\n","stream":"stdout"}` + "\n", "level=info msg=%[1]s\n",
+			"\t\"%[1]s\\n\" +\n", `'%[1]s\n', `, `{"log":"%[1]s\n","stream":"stdout"}` + "\n", `web | %[1]s\n`, "level=info msg=%[1]s\n",
 		} {
 			texts = append(texts, "before\n"+eachLine(format, key)+"after "+hash+"\n")
 		}

@@ -103,10 +103,20 @@ func (s *scanner) run(r *rule, next step) {
 			if !r.counted {
 				found.secrets, r.counted = 1, true
 			}
-			s.spans = append(s.spans, found)
+			s.add(found)
 		}
 		r.offset = s.base + int64(max(c.pos, start+1))
 	}
+}
+
+// add joins found to the span before it if they overlap, or else a secret that
+// repeats itself would take a span for every byte.
+func (s *scanner) add(found span) {
+	if n := len(s.spans) - 1; n >= 0 && s.spans[n].start < found.start && found.start < s.spans[n].end {
+		s.spans[n].end = max(s.spans[n].end, found.end)
+		return
+	}
+	s.spans = append(s.spans, found)
 }
 
 // holdPartial holds back the end of the window if it is the start of trigger.

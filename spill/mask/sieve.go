@@ -59,7 +59,7 @@ func spellings(b byte, anyCase bool) []byte {
 // rarestFour returns the offset of the four bytes of trigger that are least
 // likely in ordinary text.
 func rarestFour(trigger string) int {
-	const rareToCommon = "zqjxkvwy_bfgh-.mupd/clrsnioate "
+	const rareToCommon = "zqjxkvwy_-.bfghmpud/clrsnioate "
 	best, bestCost := 0, 4*len(rareToCommon)
 	for i := 0; i+4 <= len(trigger); i++ {
 		cost := 0

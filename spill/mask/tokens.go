@@ -49,7 +49,7 @@ func tokenRules() []*rule {
 
 func (s shape) match(c *cursor, prefix string) step {
 	// A short prefix inside a word is usually chance, as in "disk-" or in base64.
-	doubtful := len(prefix) <= 4 && !c.startsWord()
+	doubtful := len(prefix) <= 4 && (!c.startsWord() || isBlob(c.behind()))
 	if doubtful && len(prefix) < 4 {
 		return nil
 	}
@@ -58,18 +58,20 @@ func (s shape) match(c *cursor, prefix string) step {
 	}
 	start := c.mark()
 	body := c.run(s.body)
-	switch {
-	case len(body) < s.size, (s.exact || doubtful) && len(body) > s.size, isPhrase(body),
-		s.exact && doubtful && base64Std.has(c.peek()):
-		c.pos = max(start, c.pos-len(prefix)) // the next token's prefix may be in this run
-		return nil
-	case c.atHorizon():
-		return c.hideRun(start, s.body)
+	tooLong := (s.exact || doubtful) && len(body) > s.size
+	inBase64 := s.exact && doubtful && base64Std.has(c.peek())
+	if len(body) >= s.size && !tooLong && !inBase64 && !isPhrase(body) {
+		if rest := c.hideRun(start, s.body); rest != nil {
+			return rest
+		}
 	}
-	// A token that follows with no gap has left its prefix in this run.
-	c.hide(start)
-	c.pos -= len(prefix)
+	c.pos = max(start, c.pos-len(prefix)) // the next token's prefix may end this run
 	return nil
+}
+
+// isBlob reports whether s is a stretch of URL-safe base64, where a dash ends no word.
+func isBlob(s []byte) bool {
+	return len(s) == lookBehind && base64URL.hasAll(s) && lower.count(s) > 0 && looksEncoded(s)
 }
 
 // isPhrase reports whether s is words in a row, like "your-bot-token-goes-here".

@@ -40,7 +40,7 @@ func tokenExamples() []example {
 			madeUp(base62+"+/", 200_000), madeUp(base62+"-_", 200_000),
 			"/var/lib/disk-"+madeUp("0123456789abcdef", 32), "task-proj-build-all-the-release-images",
 			"npm_config_registry npm_package_dependencies_typescript_eslint_parser",
-			"ghp_short", "sk-ant-...", "xoxb-your-bot-token-goes-here", `ghp_[A-Za-z0-9]{36}`,
+			madeUp(base62, 40)+"-sk-"+madeUp(base62, 41), "ghp_short", "sk-ant-...", "xoxb-your-bot-token-goes-here", `ghp_[A-Za-z0-9]{36}`,
 			"AKIA"+madeUp(capitals, 30), "class=sk-fading-circle",
 			"base64,"+base64.StdEncoding.EncodeToString([]byte(`{"version":3,"sources":["a.js"]}`))+". Done",
 			"monkeyJumpsOverTheFence.height", strings.Repeat("eyJ", lookAhead),

@@ -1,6 +1,9 @@
 package mask
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 const (
 	userName = base64URL | dot | plus | equals | symbol | bracket | nonASCII
@@ -22,8 +25,10 @@ func urlPassword(c *cursor) step {
 		return nil
 	}
 	start := c.mark()
-	if port := c.run(digit); len(port) > 0 && bytes.IndexByte([]byte("/?#,;|)]'"), c.peek()) >= 0 || c.sees("/") && len(user) == 1 {
-		return nil // a port or a drive letter
+	isDrive := len(user) == 1 && c.sees("/")
+	isPort := len(c.run(digit)) > 0 && strings.IndexByte("/?#,;|)]'", c.peek()) >= 0
+	if isDrive || isPort {
+		return nil
 	}
 	// In git@host:team/repo@v1 the user has been named, and a path follows.
 	end := passwordEnd(c, !bytes.Contains(user, []byte("@")))
@@ -39,7 +44,9 @@ func passwordEnd(c *cursor, slashes bool) int {
 	end := 0
 	for b := c.peek(); (password.has(b) || b == '\'' && end == 0) && !c.sees("://"); b = c.peek() {
 		switch {
-		case b == '/' && (end > 0 || !slashes), c.sees("/@"), c.sees("@sha256:"), end > 0 && (b == '=' || b == ','):
+		case end > 0 && (b == '/' || b == '=' || b == ','), b == '/' && !slashes: // past the host
+			return end
+		case c.sees("/@"), c.sees("@sha256:"): // an npm scope, an image's digest
 			return end
 		case b == '@':
 			end = c.pos

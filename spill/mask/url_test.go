@@ -21,7 +21,7 @@ func urlExamples() []example {
 			"http://[::1]:80/a@b", "ssh://git@example.com:22/repo@v1", "git+ssh://git@example.com:team/repo.git@v1",
 			"docker://alpine:3.19@sha256:abcdef", "file://C:/Users/a@b", "https://ann@example.com", "https://ann:@example.com",
 			"postgres://${USER}:${PASSWORD}@db", "https://ci:$CI_JOB_TOKEN@host", "postgres://%s:%s@%s", "mysql://{user}:{password}@db",
-			"https://x:<token>@host", "https://x:***@host", "redis://:#{pw}@host", "https://x:PASSWORD@host", "mysql://%(u)s:%(p)s@db",
+			"https://x:<token>@host", "https://x:***@host", "redis://:#{pw}@host", "https://x:PASSWORD@host", "https://x:%[1]s@host", `^\w+://\w+:[^@]+@`, `://[^:]+:[^@]+@`, "mysql://%(u)s:%(p)s@db",
 			`'http://'+user+':'+pass+'@'+host`, "http://localhost:3000,ann@example.com", "http://host?to=mailto:a@b",
 		),
 	)
