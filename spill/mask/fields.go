@@ -93,6 +93,7 @@ func authorization(c *cursor) step {
 	literal := sep.quotes || onWire && dot.count(word) == 0 && !c.sees(",") && !c.sees(" ")
 	switch {
 	case !sep.assigns:
+	case onWire && sep.quotes && hasAnyPrefix(word, "+", "."): // "Authorization: "+value
 	case isCredential(c, word) && isBareKey(word, literal):
 		return c.hideRun(start, credential)
 	case upper.count(word) > 0 && (alnum | dash).hasAll(word) && acceptGap(c):

@@ -43,6 +43,7 @@ func fieldExamples() []example {
 			`Set("Authorization", "Bearer "+token)`, `Set("Authorization", token)`, `["Authorization", "X-Amz-Content-Sha256"]`,
 			`headers["Authorization"] = make_basic_auth_header(user)`, `authorization: Optional[str] = Header(None)`,
 			`headers['Authorization'] = authorization_header_value`, "authorization: https://example.com/rfc6749",
+			`"Authorization: "+base64Credentials`, `'Authorization: '.$oauth2Header`,
 			`Authorization: Token token="${KEY}"`, `if authorization == expected`, `authorization_code=abc`,
 			"authorization: access denied for user", "Authorization: Bearer token is missing", "Authorization: Basic authentication.",
 			"Authorization:\n  type: http", "authorization: /etc/app/2024/rules.yaml", "authorization::tests::accepts_v2_tokens ... ok",
