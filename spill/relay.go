@@ -1,0 +1,66 @@
+package spill
+
+import (
+	"io"
+	"sync"
+)
+
+// relay passes writes on from another goroutine, so that scanning for the
+// preview overlaps with reading and saving the next piece.
+type relay struct {
+	to io.Writer
+
+	mu       sync.Mutex
+	changed  sync.Cond
+	queued   []byte
+	spare    []byte
+	draining bool
+}
+
+// maxQueued is how far the writer may run ahead.
+const maxQueued = 1 << 20
+
+func newRelay(to io.Writer) *relay {
+	r := &relay{to: to}
+	r.changed.L = &r.mu
+	return r
+}
+
+func (r *relay) Write(p []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for len(r.queued) >= maxQueued {
+		r.changed.Wait()
+	}
+	r.queued = append(r.queued, p...)
+	if !r.draining {
+		r.draining = true
+		go r.drain()
+	}
+	return len(p), nil
+}
+
+func (r *relay) drain() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for len(r.queued) > 0 {
+		piece := r.queued
+		r.queued = r.spare[:0]
+		r.changed.Broadcast()
+		r.mu.Unlock()
+		_, _ = r.to.Write(piece)
+		r.mu.Lock()
+		r.spare = piece
+	}
+	r.draining = false
+	r.changed.Broadcast()
+}
+
+// wait returns once everything written has been passed on.
+func (r *relay) wait() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for r.draining {
+		r.changed.Wait()
+	}
+}

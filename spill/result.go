@@ -1,0 +1,63 @@
+package spill
+
+import "syscall"
+
+// The statuses that are not the command's own, as timeout(1) has them.
+const (
+	StatusTimedOut   = 124
+	StatusFailed     = 125
+	StatusCannotRun  = 126
+	StatusNotFound   = 127
+	statusSignalBase = 128
+)
+
+// Result is the reply to a command.
+type Result struct {
+	Stdout string `json:"stdout"`
+	Stderr string `json:"stderr"`
+	// ExitCode is -N for signal N, and -1 for a timeout, a failure to start, or a command that has not ended.
+	ExitCode      int     `json:"exit_code"`
+	Success       bool    `json:"success"`
+	ExecutionTime float64 `json:"execution_time"`
+	// StdoutArtifact and StderrArtifact are the paths of the streams that were saved.
+	StdoutArtifact string `json:"stdout_artifact,omitempty"`
+	StderrArtifact string `json:"stderr_artifact,omitempty"`
+	// BackgroundArtifact takes what background processes write after the reply.
+	BackgroundArtifact string `json:"background_artifact,omitempty"`
+	TimedOut           bool   `json:"timed_out"`
+	Error              string `json:"error,omitempty"`
+	Running            bool   `json:"running,omitempty"`
+	JobID              string `json:"job_id,omitempty"`
+	// Status is what a shell should see.
+	Status int `json:"status"`
+}
+
+// Ended returns the result of a command that ran and ended.
+func Ended(exitCode int, timedOut bool) Result {
+	r := Result{ExitCode: exitCode, Success: exitCode == 0, Status: exitCode}
+	switch {
+	case timedOut:
+		r = Result{ExitCode: -1, TimedOut: true, Status: StatusTimedOut}
+	case exitCode < 0:
+		r.Status = statusSignalBase - exitCode
+	}
+	return r
+}
+
+// StillRunning returns the result of a job that has not ended.
+func StillRunning(job string) Result { return Result{ExitCode: -1, Running: true, JobID: job} }
+
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return -int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+// Spilled is the reply to a stream that came without a command.
+type Spilled struct {
+	Preview  string `json:"preview"`
+	Artifact string `json:"artifact,omitempty"`
+	Bytes    int64  `json:"bytes"`
+	Lines    int64  `json:"lines"`
+}
