@@ -2,16 +2,47 @@ package preview
 
 import (
 	"bytes"
+	"fmt"
+	"slices"
 	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 )
 
+// blob is the latest run of binary data, which one row sums up.
+type blob struct {
+	row       int   // that row's index
+	first     int64 // line number; zero before any binary data
+	offset    int64
+	textSince int // bytes of text since its last line
+}
+
+// near reports whether more data would belong to the blob. Binary files hold
+// newlines and short strings, which make lines that look like text.
+func (b blob) near() bool { return b.first > 0 && b.textSince < 1024 }
+
+func (m *rowMaker) addBinary(l line) {
+	if !m.blob.near() || slices.ContainsFunc(m.rows[m.blob.row:], func(r row) bool { return r.cues.strong() }) {
+		m.blob = blob{row: len(m.rows), first: m.shift + l.number, offset: l.offset}
+	}
+	m.blob.textSince = 0
+	message := trailingText(l.raw)
+	size := l.offset + int64(len(l.raw)-len(message)) - m.blob.offset
+	r := row{first: m.blob.first, last: m.shift + l.number, summary: true}
+	r.text = fmt.Appendf(nil, "[%s bytes of binary data in lines %d-%d]", humanize.Comma(size), r.first, r.last)
+	m.rows = append(m.rows[:m.blob.row], r)
+	if len(message) > 0 {
+		m.add(line{raw: message, number: l.number, startsMid: true})
+	}
+}
+
 // looksBinary reports whether a line is data rather than text. Text in a legacy
-// encoding is invalid UTF-8 too, but it holds no control bytes. Data holds a
-// newline now and then by chance, so less proof is needed to go on than to begin.
-func looksBinary(raw []byte, afterBinary bool) bool {
+// encoding is invalid UTF-8 too, but it holds no control bytes. Less proof is
+// needed near other data.
+func looksBinary(raw []byte, nearData bool) bool {
 	controls, invalid := junk(raw)
-	if afterBinary {
-		return len(raw) < 4 || (controls+invalid)*16 > len(raw) || bytes.IndexByte(raw, 0) >= 0
+	if nearData {
+		return (controls+invalid)*16 > len(raw) || bytes.IndexByte(raw, 0) >= 0
 	}
 	return len(raw) >= 8 && controls*32 > len(raw) && (controls+invalid)*4 > len(raw)
 }

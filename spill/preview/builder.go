@@ -46,8 +46,8 @@ func (b *Builder) turnPage() {
 }
 
 // size returns the bytes and lines written. A last line needs no newline to count.
-func (b *Builder) size() (bytes, lines int64) {
-	lines = b.open.line + b.open.newlines()
+func (b *Builder) size() (size, lines int64) {
+	lines = b.open.line + countNewlines(b.open.text)
 	if len(b.open.text) == 0 || b.open.endsLine() {
 		lines--
 	}

@@ -50,4 +50,9 @@ func (c cues) worth(cue cues, weight float64) float64 {
 }
 
 // strong reports whether the line shows a failure even with no exit status to say so.
-func (c cues) strong() bool { return c.any(verdicts|fault) && !c.any(source|warning) }
+func (c cues) strong() bool {
+	if c.any(source | warning) {
+		return false
+	}
+	return c.any(failed|thrown) || c.any(erred|fault) && !c.any(indented)
+}

@@ -1,12 +1,14 @@
 package preview
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // ends returns an unbroken head and tail that together take at most room bytes.
 // What the reader has seen already counts towards the head's half.
 func ends(rows []row, room, seen int) (head, tail []piece) {
-	headRoom := (room - seen) / 2
-	head, used := take(slices.All(rows), headRoom, (*row).start)
+	head, used := take(slices.All(rows), (room-seen)/2, (*row).start)
 	// A line that was cut for the head may have an end for the tail.
 	taken := len(head)
 	if taken > 0 && len(head[taken-1].text) != rows[taken-1].size() {
@@ -19,7 +21,7 @@ func ends(rows []row, room, seen int) (head, tail []piece) {
 
 // take shows rows until room runs out or some are missing. It stops between
 // lines, unless that would waste much.
-func take(rows func(func(int, row) bool), room int, cut func(*row, int) piece) (pieces []piece, used int) {
+func take(rows iter.Seq2[int, row], room int, cut func(*row, int) piece) (pieces []piece, used int) {
 	for _, r := range rows {
 		if n := len(pieces); n > 0 && (r.first > pieces[n-1].last+1 || r.last < pieces[n-1].first-1) {
 			break

@@ -2,7 +2,6 @@ package preview
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -22,10 +21,7 @@ func (f frame) overhead() int { return len(f.pointer) + len(f.notices) + 1 }
 func (f frame) gapSize() int { return len(f.gap(f.last, 2*f.last)) }
 
 func (f frame) gap(first, last int64) string {
-	switch {
-	case first > last:
-		return ""
-	case f.saved:
+	if f.saved {
 		return fmt.Sprintf("[lines %d-%d omitted]\n", first, last)
 	}
 	return fmt.Sprintf("[%d lines omitted]\n", last-first+1)
@@ -33,12 +29,14 @@ func (f frame) gap(first, last int64) string {
 
 // whole returns the preview with every row in it, if that fits.
 func (f frame) whole(rows []row, budget int) (text string, fits bool) {
-	var pieces []piece
 	for i, room := 0, budget; i < len(rows); i++ {
 		if room -= rows[i].size(); room < 0 {
 			return "", false
 		}
-		pieces = append(pieces, rows[i].whole())
+	}
+	pieces := make([]piece, len(rows))
+	for i := range rows {
+		pieces[i] = rows[i].whole()
 	}
 	text = f.compose(pieces)
 	return text, len(text) <= budget
@@ -48,49 +46,46 @@ func (f frame) whole(rows []row, budget int) (text string, fits bool) {
 // missing: at a gap, else inside a line that was cut, else at the end.
 func (f frame) compose(pieces []piece) string {
 	var out strings.Builder
-	banner := f.pointer + f.notices
-	next := f.first
+	banner, next := f.pointer+f.notices, f.first
 	skipTo := func(line int64) {
-		if next >= line {
-			return
+		if next < line {
+			out.WriteString(banner)
+			// With no file to look in, the line that stands in for the pointer marks its own gap.
+			if f.saved || banner == "" {
+				out.WriteString(f.gap(next, line-1))
+			}
+			banner = ""
 		}
-		out.WriteString(banner)
-		// With no file to look in, the line that stands in for the pointer marks its own gap.
-		if f.saved || banner == "" {
-			out.WriteString(f.gap(next, line-1))
-		}
-		banner = ""
 	}
 	gapless := f.gapless(pieces)
+	var text string
 	for _, p := range pieces {
 		skipTo(p.first)
+		text, next = string(p.text), p.last+1
 		if gapless && p.seam > 0 && banner != "" {
-			out.Write(p.text[:p.seam])
-			out.WriteString("\n" + banner)
-			if p.text, banner = p.text[p.seam:], ""; p.text[0] == '\n' {
-				p.text = p.text[1:]
-			}
+			out.WriteString(text[:p.seam] + "\n" + banner)
+			text, banner = strings.TrimPrefix(text[p.seam:], "\n"), ""
 		}
-		out.Write(p.text)
-		next = p.last + 1
+		out.WriteString(text)
 	}
 	skipTo(f.last + 1)
-	switch {
-	case banner != "" && f.saved:
-		return out.String() + banner
-	case banner != "" && f.notices != "":
-		return out.String() + f.notices
-	case f.unended && next > f.last:
+	if banner != "" && !f.saved {
+		banner = f.notices // nothing is missing
+	}
+	endsInText := len(text) > 1 && !strings.HasSuffix(text, "\n\n") && next > f.last && banner == ""
+	if f.unended && endsInText {
 		return strings.TrimSuffix(out.String(), "\n")
 	}
-	return out.String()
+	return out.String() + banner
 }
 
 func (f frame) gapless(pieces []piece) bool {
 	next := f.first
-	return !slices.ContainsFunc(pieces, func(p piece) bool {
-		gap := p.first > next
+	for _, p := range pieces {
+		if p.first > next {
+			return false
+		}
 		next = p.last + 1
-		return gap
-	}) && next > f.last
+	}
+	return next > f.last
 }

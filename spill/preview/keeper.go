@@ -40,7 +40,7 @@ func (k *keeper) blank() *page {
 
 func (k *keeper) add(p *page) {
 	switch {
-	case len(k.first) < k.budgetPages+spareFirstPages:
+	case p.offset < int64(k.budgetPages+spareFirstPages)*pageSize:
 		k.first = append(k.first, p)
 	case len(k.recent) < k.budgetPages+spareRecentPages:
 		k.recent = append(k.recent, p)

@@ -22,10 +22,10 @@ func linesOf(pages []*page, skip int64) iter.Seq[line] {
 	return func(yield func(line) bool) {
 		var l line // holds the start of a line that runs on to the next page
 		for i, p := range pages {
-			skipped := p.text[:min(max(skip-p.offset, 0), int64(len(p.text)))]
+			skipped := p.before(skip)
 			text := p.text[len(skipped):]
 			if len(l.raw) == 0 {
-				l.number = p.line + int64(bytes.Count(skipped, []byte{'\n'}))
+				l.number = p.line + countNewlines(skipped)
 				l.offset = p.offset + int64(len(skipped))
 				l.startsMid = p.midLine && l.offset > skip
 			}
@@ -45,4 +45,16 @@ func linesOf(pages []*page, skip int64) iter.Seq[line] {
 			}
 		}
 	}
+}
+
+// lineAt returns the number of the line at offset or, if its page is gone, of
+// the line at which the pages before it end.
+func lineAt(pages []*page, offset int64) int64 {
+	number := int64(1)
+	for _, p := range pages {
+		if p.offset <= offset {
+			number = p.line + countNewlines(p.before(offset))
+		}
+	}
+	return number
 }

@@ -17,13 +17,19 @@ type page struct {
 	priority  float64 // how much the page is worth keeping
 }
 
-func (p *page) end() int64      { return p.offset + int64(len(p.text)) }
-func (p *page) newlines() int64 { return int64(bytes.Count(p.text, []byte{'\n'})) }
-func (p *page) endsLine() bool  { return bytes.HasSuffix(p.text, []byte{'\n'}) }
+func (p *page) end() int64     { return p.offset + int64(len(p.text)) }
+func (p *page) endsLine() bool { return bytes.HasSuffix(p.text, []byte{'\n'}) }
+
+// before returns the part of the page that precedes an offset in the stream.
+func (p *page) before(offset int64) []byte {
+	return p.text[:min(max(offset-p.offset, 0), int64(len(p.text)))]
+}
+
+func countNewlines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'})) }
 
 // overflowInto moves p's unfinished last line to the blank page that follows it.
 func (p *page) overflowInto(next *page) {
-	newlines := p.newlines()
+	newlines := countNewlines(p.text)
 	*next = page{text: next.text[:0], line: p.line + newlines, midLine: newlines == 0}
 	if newlines > 0 {
 		cut := bytes.LastIndexByte(p.text, '\n') + 1

@@ -1,7 +1,6 @@
 package preview
 
 import (
-	"bytes"
 	"fmt"
 	"unicode/utf8"
 )
@@ -31,13 +30,16 @@ func (r *row) show(spans ...span) piece {
 		}
 	}
 	at := 0
-	for i, s := range spans {
-		if s.from > at || i == 0 && r.startsMid {
+	for _, s := range spans {
+		if s.from >= s.to {
+			continue
+		}
+		if s.from > at || at == 0 && r.startsMid {
 			cut()
 		}
 		p.text, at = append(p.text, r.text[s.from:s.to]...), s.to
 	}
-	if at < len(r.text) || r.endsMid {
+	if at < len(r.text) || r.endsMid || at == 0 && r.startsMid {
 		cut()
 	}
 	p.text = append(p.text, '\n')
@@ -54,12 +56,13 @@ func (r *row) size() int {
 	if r.plain() {
 		return len(r.text) + 1
 	}
-	bare := *r
-	bare.text = nil
-	return len(r.text) + len(bare.whole().text)
+	if len(r.text) == 0 {
+		return len(r.whole().text)
+	}
+	return len(r.text) + r.marks(count(r.startsMid)+count(r.endsMid))
 }
 
-// marks is the most that the marks of n cuts, and a fold, add to the row's text.
+// marks is what the newline, the marks of n cuts and that of a fold add to the row's text.
 func (r *row) marks(n int) int {
 	size := 1 + n*len(fmt.Sprintf(cutMark, r.first))
 	if r.folded {
@@ -68,40 +71,51 @@ func (r *row) marks(n int) int {
 	return size
 }
 
-// canCut reports whether some of the row is worth showing in size bytes. A row of
-// several lines is never cut, so that a mark always names the right line.
+// canCut reports whether some of the row is worth showing in size bytes. Only
+// the text of a single line is cut, so that a mark always names the right one.
 func (r *row) canCut(size int) bool {
 	const leastText = 8
-	return size >= r.marks(2)+leastText && (r.folded || r.first == r.last) && bytes.IndexByte(r.text, '\n') < 0
+	return size >= r.marks(2)+leastText && !r.summary && (r.folded || r.first == r.last)
 }
 
 // start and end return as much of one end of a long row as fits in size bytes.
 func (r *row) start(size int) piece {
-	return r.show(r.span(0, size-r.marks(2)))
+	return r.show(r.span(0, size-r.marks(1+count(r.startsMid))))
 }
 
 func (r *row) end(size int) piece {
-	return r.show(r.span(len(r.text)-(size-r.marks(2)), len(r.text)))
+	return r.show(r.span(len(r.text)-(size-r.marks(1+count(r.endsMid))), len(r.text)))
 }
 
-// shortened returns the row in at most size bytes: its start, its end and, if
-// the first verdict lies between them, that too.
+func count(is bool) int {
+	if is {
+		return 1
+	}
+	return 0
+}
+
+// shortened returns the row in size bytes, if it can be cut: the ends of its
+// line and, if that would hide the first alarming word, a window on that too.
 func (r *row) shortened(size int) piece {
 	if r.size() <= size || !r.canCut(size-r.marks(2)) {
 		return r.whole()
 	}
-	n, cuts := len(r.text), 1
-	if r.startsMid || r.endsMid {
-		cuts = 3
+	n, room := len(r.text), size-r.marks(1+count(r.startsMid && r.endsMid))
+	front, back := room*3/4, room/4
+	switch {
+	case r.startsMid:
+		front, back = 0, room
+	case r.endsMid:
+		front, back = room, 0
 	}
-	room := size - r.marks(cuts)
-	if at := firstAlarm(r.text); room*3/4 < at+room/8 && at < n-room/4 {
-		room = size - r.marks(cuts+1)
-		front, back := room/4, n-room/8
-		from := max(at-room/8, front)
-		return r.show(r.span(0, front), r.span(from, min(from+room*5/8, back)), r.span(back, n))
+	at := firstAlarm(r.text)
+	if hidden := at >= 0 && at >= front*3/4 && at < n-back; !hidden {
+		return r.show(r.span(0, front), r.span(n-back, n))
 	}
-	return r.show(r.span(0, room*3/4), r.span(n-room/4, n))
+	room = size - r.marks(2)
+	front, back = min(front, room/4), min(back, room/8)
+	from := max(at-room/8, front)
+	return r.show(r.span(0, front), r.span(from, min(from+room-front-back, n-back)), r.span(n-back, n))
 }
 
 // span narrows from..to to whole characters.

@@ -39,18 +39,17 @@ const nulNotice = "The output holds NUL bytes: search it with grep -a."
 // that a budget too small for the pointer and the notices gets those alone.
 func (b *Builder) Render(o Options) string {
 	budget := min(cmp.Or(o.Budget, b.budget), b.budget)
-	lines := linesOf(append(b.kept.pages(), b.open), int64(o.OmitHead))
-	rows := rowMaker{fold: o.Failed, judged: o.Failed || o.Unknown, shift: o.SkippedLines}.make(lines)
+	pages := append(b.kept.pages(), b.open)
+	rows := makeRows(linesOf(pages, int64(o.OmitHead)), budget, o)
 
-	f := b.frame(o)
-	for l := range lines {
-		f.first = o.SkippedLines + l.number
-		break
-	}
+	f := b.frame(o, pages)
 	if text, fits := f.whole(rows, budget); fits {
 		return text
 	}
 	room := budget - f.overhead()
+	if len(rows) > 0 && rows[0].first > f.first {
+		room -= f.gapSize() // OmitHead ends among pages that are gone
+	}
 	if room < f.gapSize() {
 		return f.pointer + f.notices
 	}
@@ -64,13 +63,16 @@ func (b *Builder) Render(o Options) string {
 	return f.compose(append(head, tail...))
 }
 
-func (b *Builder) frame(o Options) frame {
+func (b *Builder) frame(o Options, pages []*page) frame {
 	size, lines := b.size()
 	f := frame{
-		first:   o.SkippedLines + lines + 1,
+		first:   o.SkippedLines + lineAt(pages, int64(o.OmitHead)),
 		last:    o.SkippedLines + lines,
 		saved:   o.Pointer != "",
 		unended: !b.open.endsLine(),
+	}
+	if int64(o.OmitHead) >= size {
+		f.first = f.last + 1
 	}
 	chars := humanize.Comma(cmp.Or(o.Bytes, size))
 	if f.saved {

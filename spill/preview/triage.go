@@ -42,7 +42,7 @@ func (t *triage) assess(p *page) {
 			p.sameSince = p.line
 		}
 	}
-	flooded := continuesRun || p.midLine
+	flooded := repeated != nil || !p.endsLine()
 	if flooded && !t.flooded {
 		alarm = max(alarm, floodPriority)
 		t.previous.raise(floodPriority)

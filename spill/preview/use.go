@@ -13,7 +13,9 @@ type use struct {
 }
 
 func useOf(w *word, line []byte, at int) use {
-	return use{w, line, at, skipWhile(line, at+len(w.text), isLetter)}
+	const longestEnding = 16 // bounds the work on a line that is all one word
+	end := at + len(w.text)
+	return use{w, line, at, skipWhile(line[:min(end+longestEnding, len(line))], end, isLetter)}
 }
 
 func (u use) cue() cues {
@@ -25,7 +27,7 @@ func (u use) cue() cues {
 		return 0
 	case w.cue.any(verdicts) && !u.stressed():
 		return mention
-	case bytes.Count(u.line[:u.start], []byte{'"'})%2 == 1:
+	case u.quoted():
 		return w.cue | source
 	}
 	return w.cue
@@ -57,6 +59,11 @@ func (u use) inName() bool {
 	}
 	word := u.line[u.start+1 : u.end]
 	return slices.ContainsFunc(word, isUpper) && slices.ContainsFunc(word, isLower) && !slices.Contains(word, ' ')
+}
+
+func (u use) quoted() bool {
+	const longestSourceLine = 200
+	return u.start < longestSourceLine && bytes.Count(u.line[:u.start], []byte{'"'})%2 == 1
 }
 
 // countsNone recognises "0 failed", "no errors", "Failures: 0" and "exited with 0".

@@ -1,0 +1,116 @@
+package preview
+
+import (
+	"bytes"
+	"iter"
+
+	"spillway/spill/clean"
+)
+
+// rowMaker turns lines into rows.
+type rowMaker struct {
+	terse  bool  // fold runs of repeats, and drop padding at the end of a line
+	judged bool  // give rows their cues
+	shift  int64 // added to line numbers
+	tiny   int   // the size up to which lines share a row
+
+	rows []row
+	text []byte // where the rows' text is stored
+	blob blob
+
+	run     line  // waits to see how often it repeats
+	runLast int64 // the number of its last copy; zero when no line waits
+}
+
+func makeRows(lines iter.Seq[line], budget int, o Options) []row {
+	m := rowMaker{
+		terse:  o.Failed,
+		judged: o.Failed || o.Unknown,
+		shift:  o.SkippedLines,
+		// More text is kept for a larger budget; coarser rows keep their number down.
+		tiny: max(24, budget>>12),
+	}
+	for l := range lines {
+		switch {
+		case m.repeats(l):
+			m.runLast = l.number
+		case looksBinary(l.raw, m.blob.near()):
+			m.endRun()
+			m.addBinary(l)
+		default:
+			m.endRun()
+			m.blob.textSince += len(l.raw) + 1
+			l.raw = append(m.run.raw[:0], l.raw...)
+			m.run, m.runLast = l, l.number
+		}
+	}
+	m.endRun()
+	return m.rows
+}
+
+func (m *rowMaker) repeats(l line) bool {
+	follows := l.number == m.runLast+1 || 0 < l.sameSince && l.sameSince <= m.runLast
+	return m.terse && m.runLast > 0 && follows && l.whole() && m.run.whole() && bytes.Equal(l.raw, m.run.raw)
+}
+
+// endRun folds the waiting line with its copies, if that is shorter than showing them.
+func (m *rowMaker) endRun() {
+	l, last := m.run, m.runLast
+	if last == 0 {
+		return
+	}
+	m.runLast = 0
+	if (last-l.number)*int64(len(l.raw)+1) > int64(len(repeatMark)) {
+		r := m.row(l)
+		r.last, r.folded = m.shift+last, true
+		m.rows = append(m.rows, r)
+		return
+	}
+	for ; l.number <= last; l.number++ {
+		m.add(l)
+	}
+}
+
+func (m *rowMaker) add(l line) {
+	r := m.row(l)
+	if n := len(m.rows); n == 0 || !m.rows[n-1].absorb(r, m.tiny) {
+		m.rows = append(m.rows, r)
+	}
+}
+
+func (m *rowMaker) row(l line) row {
+	r := row{first: m.shift + l.number, last: m.shift + l.number, startsMid: l.startsMid, endsMid: l.endsMid}
+	if !l.whole() && bytes.IndexByte(bytes.TrimRight(l.raw, "\r"), '\r') >= 0 {
+		// Only the last frame of a progress bar counts: it lacks nothing, and the others say nothing.
+		if r.startsMid = false; l.endsMid {
+			return r
+		}
+	}
+	r.text = m.cleaned(l.raw)
+	// A page may end inside a character.
+	if r.startsMid {
+		r.text = bytes.TrimPrefix(r.text, []byte("\uFFFD"))
+	}
+	if r.endsMid {
+		r.text = bytes.TrimSuffix(r.text, []byte("\uFFFD"))
+	}
+	if m.judged {
+		r.cues = judge(r.text, l.raw)
+	}
+	return r
+}
+
+// cleaned stores a line's text, followed by a byte for absorb's newline.
+func (m *rowMaker) cleaned(raw []byte) []byte {
+	const padding = 8 // fewer trailing spaces may be just what a test complains of
+	if cap(m.text)-len(m.text) <= len(raw) {
+		m.text = make([]byte, 0, len(raw)+4*pageSize)
+	}
+	start := len(m.text)
+	m.text = append(clean.Line(m.text, raw), '\n')
+	text := m.text[start : len(m.text)-1]
+	if unpadded := bytes.TrimRight(text, " "); m.terse && len(text)-len(unpadded) >= padding {
+		return unpadded
+	}
+	return text
+}
