@@ -38,7 +38,7 @@ func finish(p []byte, i int) int {
 func stringLen(p []byte) int {
 	for i := 2; i < len(p); i++ {
 		switch p[i] {
-		case bell:
+		case '\a':
 			return i + 1
 		case escape:
 			return i

@@ -28,6 +28,18 @@ func printable(p []byte) int {
 	return i
 }
 
+// invalid returns how many leading bytes of p belong to no character.
+func invalid(p []byte) int {
+	i := 0
+	for i < len(p) && p[i] >= utf8.RuneSelf {
+		if _, n := utf8.DecodeRune(p[i:]); n > 1 {
+			break
+		}
+		i++
+	}
+	return i
+}
+
 // visibleASCII reports whether all eight bytes of word lie in ' '..'~'.
 func visibleASCII(word uint64) bool {
 	const ones, highBits = 0x0101010101010101, 0x8080808080808080
