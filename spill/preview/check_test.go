@@ -18,10 +18,11 @@ const pointer = "/run/user/1000/spillway/fs/local/log/stdout_4k7qx2mh.txt"
 var (
 	bannerPattern = regexp.MustCompile(`(?m)^\.\.\.\[[\d,]+ chars / [\d,]+ lines truncated in preview\]\.\.\.\n` +
 		`Full output saved to: .*\nUse read_file/grep on that path .*\n(notice.*\n)*(The output holds NUL.*\n)?`)
-	gapPattern    = regexp.MustCompile(`^\[lines (\d+)-(\d+) omitted\]$`)
-	repeatPattern = regexp.MustCompile(`^\[the line above repeats (\d+) more times\]$`)
-	binaryPattern = regexp.MustCompile(`^\[[\d,]+ bytes of binary data in lines (\d+)-(\d+)\]$`)
-	cutPattern    = regexp.MustCompile(`\.\.\.\[line (\d+) cut\]\.\.\.`)
+	unsavedPattern = regexp.MustCompile(`^\.\.\.\[[\d,]+ chars, showing first/last portions\]\.\.\.\n(notice.*\n)*$`)
+	gapPattern     = regexp.MustCompile(`^\[lines (\d+)-(\d+) omitted\]$`)
+	repeatPattern  = regexp.MustCompile(`^\[the line above repeats (\d+) more times\]$`)
+	binaryPattern  = regexp.MustCompile(`^\[[\d,]+ bytes of binary data in lines (\d+)-(\d+)\]$`)
+	cutPattern     = regexp.MustCompile(`\.\.\.\[line (\d+) cut\]\.\.\.`)
 )
 
 func render(output string, budget int, o preview.Options) string {
@@ -35,12 +36,12 @@ func check(got, output string, budget int, o preview.Options) error {
 	if !utf8.ValidString(got) {
 		return fmt.Errorf("invalid UTF-8: %q", got)
 	}
-	o.Budget = 1
-	bare := render(output, 1, o)
-	if len(got) > budget && got != bare {
+	bare := bannerPattern.FindString(got) == got || unsavedPattern.MatchString(got)
+	if len(got) > budget && !bare {
 		return fmt.Errorf("%d bytes for a budget of %d", len(got), budget)
 	}
-	if o.Pointer == "" || got == bare {
+	const roomForAMarker = 80
+	if o.Pointer == "" || bare && budget < len(got)+roomForAMarker {
 		return nil
 	}
 	at := bannerPattern.FindStringIndex(got)

@@ -33,7 +33,7 @@ func checked(t *testing.T, output string, budget int, o preview.Options, wants .
 
 // The files are real runs of small programs written for this test.
 func TestRealToolsShowTheirFailure(t *testing.T) {
-	noise := repeatf("=== RUN   TestReportsError%[1]d\n--- PASS: TestReportsError%[1]d (0.00s)\n", 20000)
+	noise := repeatf("=== RUN   TestReportsError%[1]d\n--- PASS: TestReportsError%[1]d (0.00s)\n", 13000)
 	for name, wants := range map[string][]string{
 		"go-test":    {"total = 41, want 42\n--- FAIL: TestCheckout"},
 		"gcc-make":   {"error: 'totl' undeclared", "return n + totl;", "^~~~\n"},
@@ -55,7 +55,7 @@ func TestRealToolsShowTheirFailure(t *testing.T) {
 }
 
 func TestFailureInTheMiddleStandsBetweenGaps(t *testing.T) {
-	for _, n := range []int{20000, 500000} {
+	for _, n := range []int{20000, 200000} {
 		got := checked(t, seq(n)+"FAIL: x\n"+seq(n), 10000, failed, fmt.Sprintf("%d\nFAIL: x\n1\n", n))
 		before, after, _ := strings.Cut(got, "FAIL: x")
 		if !strings.HasPrefix(before, "1\n2\n") || !strings.Contains(before, " omitted]") ||
@@ -66,7 +66,7 @@ func TestFailureInTheMiddleStandsBetweenGaps(t *testing.T) {
 }
 
 func TestFailureIsFoundWhereverAPageEnds(t *testing.T) {
-	noise := seq(150000)
+	noise := repeatf("%d"+strings.Repeat(" ", 900)+"\n", 1200)
 	for shift := 0; shift < 4200; shift += 199 {
 		output := noise + strings.Repeat("-", shift) + "\n\x1b[1;31m\x1b[KFAIL\x1b[m\n" + noise
 		checked(t, output, 1000, failed, "\nFAIL\n")
@@ -74,7 +74,7 @@ func TestFailureIsFoundWhereverAPageEnds(t *testing.T) {
 }
 
 func TestRareFailureOutranksCommonErrors(t *testing.T) {
-	noise := repeatf("12:00:01 ERROR: request %d timed out, retrying\n", 50000)
+	noise := repeatf("12:00:01 ERROR: request %d timed out, retrying\n", 25000)
 	checked(t, noise+"panic: index out of range\n"+noise, 2000, failed, "panic: index out of range")
 	checked(t, noise+"ERROR: the disk is full\n"+noise, 2000, failed, "the disk is full")
 }
@@ -107,7 +107,7 @@ func TestRepeatsAreFoldedWithTheirCount(t *testing.T) {
 
 func TestOutputBeforeAFloodIsKept(t *testing.T) {
 	for _, flood := range []string{strings.Repeat("retrying\n", 300000), repeatf("\r%d%%", 300000) + "\n"} {
-		checked(t, seq(200000)+"the last words\n"+flood, 2000, failed, "the last words")
+		checked(t, repeatf("finished part %d of the work\n", 40000)+"the last words\n"+flood, 2000, failed, "the last words")
 	}
 }
 

@@ -30,7 +30,7 @@ func formCues(text []byte) cues {
 	if last := text[len(text)-1]; last == '^' || last == '~' || hasAnyPrefix(text, "+ ", "- ", "@@ ", "--> ") {
 		c |= detail
 	}
-	if hasAnyPrefix(text, "//", "/*", "* ", "# ", "+", "case ", "class ", "except ", "raise ", "return ", "throw ") ||
+	if hasAnyPrefix(text, "//", "/*", "* ", "** ", "# ", "+", "case ", "class ", "except ", "raise ", "return ", "throw ") ||
 		hasAnySuffix(text, "{", ";", ",", "(") {
 		c |= source
 	}

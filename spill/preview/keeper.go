@@ -8,6 +8,8 @@ import (
 
 // Pages kept beyond a budget's worth. The ends need a margin because cleaning
 // shrinks text, and the recent pages because most failures are near the end.
+// Any two pages in a row hold at least pageSize bytes, so the recent ones
+// always hold the half of a budget that a tail needs.
 const (
 	spareFirstPages  = 16
 	spareRecentPages = 96

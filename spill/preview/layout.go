@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"math"
 	"slices"
 )
 
@@ -14,37 +15,44 @@ func failureLayout(rows []row, room, gapSize int) []piece {
 	return s.pieces()
 }
 
-// unknownLayout is a head and a tail with, between them, at most spare bytes of
-// excerpts around strong evidence.
-func unknownLayout(rows []row, room, spare, gapSize, seen int) []piece {
-	head, tail := ends(rows, room-gapSize-max(spare, 0), seen)
-	middle := between(head, tail, rows, func(r row) (int64, int64) { return r.first, r.last })
-	s := newSelection(middle, spare-spare/8, gapSize)
-	s.fill(newRanking(middle, s.sizes).ofStrongEvidence())
-	excerpts := s.pieces()
-	used := gapSize
-	for i, p := range excerpts {
-		if used += len(p.text); i == 0 || p.first > excerpts[i-1].last+1 {
-			used += gapSize
-		}
-	}
-	head, tail = ends(rows, room-used, seen)
-	return slices.Concat(head, between(head, tail, excerpts, func(p piece) (int64, int64) { return p.first, p.last }), tail)
+// successLayout is an unbroken head and tail.
+func successLayout(rows []row, room, gapSize, seen int) []piece {
+	head, tail := ends(rows, room-gapSize, seen)
+	return append(head, tail...)
 }
 
-// between returns the items whose lines lie after the head and before the tail.
-func between[T any](head, tail []piece, items []T, lines func(T) (first, last int64)) []T {
-	for len(items) > 0 && len(head) > 0 {
-		if first, _ := lines(items[0]); first > head[len(head)-1].last {
-			break
-		}
-		items = items[1:]
+// unknownLayout is a head and a tail with, between them, less than spare bytes of
+// excerpts around strong evidence. The ends take whatever the excerpts do not.
+func unknownLayout(rows []row, room, spare, gapSize, seen int) []piece {
+	middle := between(ends(rows, room-gapSize-max(spare, 0), seen))
+	candidates := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !middle.holds(r.first, r.last) })
+	// The ends stop between lines, short of their room; an eighth of spare makes up for it.
+	s := newSelection(candidates, spare-spare/8, gapSize)
+	s.fill(newRanking(candidates, s.sizes).ofStrongEvidence())
+	excerpts := s.pieces()
+
+	room -= gapSize
+	for i, p := range excerpts {
+		room -= len(p.text) + gapSize*count(i == 0 || p.first > excerpts[i-1].last+1)
 	}
-	for len(items) > 0 && len(tail) > 0 {
-		if _, last := lines(items[len(items)-1]); last < tail[0].first {
-			break
-		}
-		items = items[:len(items)-1]
-	}
-	return items
+	head, tail := ends(rows, room, seen)
+	middle = between(head, tail)
+	excerpts = slices.DeleteFunc(excerpts, func(p piece) bool { return !middle.holds(p.first, p.last) })
+	return slices.Concat(head, excerpts, tail)
 }
+
+// lineRange is the lines after one and before another.
+type lineRange struct{ after, before int64 }
+
+func between(head, tail []piece) lineRange {
+	r := lineRange{0, math.MaxInt64}
+	if len(head) > 0 {
+		r.after = head[len(head)-1].last
+	}
+	if len(tail) > 0 {
+		r.before = tail[0].first
+	}
+	return r
+}
+
+func (r lineRange) holds(first, last int64) bool { return r.after < first && last < r.before }

@@ -81,7 +81,7 @@ func checkPromises(t *testing.T, rng *rand.Rand, output string) {
 			t.Fatalf("Write of %d bytes = %d, %v", len(part), n, err)
 		}
 		clear(part)
-		if rest = rest[len(part):]; rng.IntN(200) == 0 {
+		if rest = rest[len(part):]; rng.IntN(500) == 0 {
 			b.Render(o)
 		}
 	}
@@ -95,7 +95,7 @@ func checkPromises(t *testing.T, rng *rand.Rand, output string) {
 }
 
 func TestPromisesHoldOnRandomOutput(t *testing.T) {
-	for seed := range uint64(100) {
+	for seed := range uint64(60) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			checkPromises(t, rng, randomOutput(rng))

@@ -18,7 +18,10 @@ type ranking struct {
 
 func newRanking(rows []row, sizes []int) *ranking {
 	n := len(rows)
-	k := &ranking{rows, sizes, make([]uint32, n), map[uint32]float64{}, make([]float64, n), make([]float64, n)}
+	k := &ranking{
+		rows: rows, sizes: sizes,
+		shapes: make([]uint32, n), totals: map[uint32]float64{}, nth: make([]float64, n), evidence: make([]float64, n),
+	}
 	seen, offset := newNovelty(), int64(0)
 	for i, r := range rows {
 		k.shapes[i] = shapeOf(r.text)
@@ -27,6 +30,7 @@ func newRanking(rows []row, sizes []int) *ranking {
 		if r.cues.evidence() > 0 {
 			k.evidence[i] = seen.weigh(r.cues, k.nth[i], offset)
 		}
+		// An error that a test logs and then passes explains little.
 		if i+1 < n && rows[i+1].cues.any(passing) && !r.cues.any(failed|thrown) {
 			k.evidence[i] *= survivedShare
 		}

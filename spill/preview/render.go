@@ -59,8 +59,7 @@ func (b *Builder) Render(o Options) string {
 	case o.Unknown:
 		return f.compose(unknownLayout(rows, room, budget/4-f.overhead(), f.gapSize(), o.OmitHead))
 	}
-	head, tail := ends(rows, room-f.gapSize(), o.OmitHead)
-	return f.compose(append(head, tail...))
+	return f.compose(successLayout(rows, room, f.gapSize(), o.OmitHead))
 }
 
 func (b *Builder) frame(o Options, pages []*page) frame {

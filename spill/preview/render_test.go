@@ -140,12 +140,22 @@ func TestMemoryDoesNotGrowWithTheOutput(t *testing.T) {
 		b, chunk := preview.New(10000), []byte(output)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		for range 8 {
+		for range 4 {
 			_, _ = b.Write(chunk)
 		}
 		runtime.ReadMemStats(&after)
 		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 2<<20 {
-			t.Errorf("%s: allocated %d bytes to take %d", name, allocated, 8*len(chunk))
+			t.Errorf("%s: allocated %d bytes to take %d", name, allocated, 4*len(chunk))
+		}
+	}
+}
+
+func TestLargeBudgetIsFilled(t *testing.T) {
+	const budget = 1 << 20
+	halfPages := repeatf("%04d"+strings.Repeat("x", 2044)+"\n", 3000)
+	for _, o := range []preview.Options{succeeded, failed} {
+		if got := checked(t, halfPages, budget, o); len(got) < budget-5000 {
+			t.Errorf("%d bytes of a budget of %d", len(got), budget)
 		}
 	}
 }

@@ -24,7 +24,7 @@ func newSelection(rows []row, room, gapSize int) *selection {
 		chosen:  make([]bool, len(rows)),
 		left:    room - gapSize, // with nothing chosen, all is one gap
 		gapSize: gapSize,
-		longest: min(max(int(longLine), int(float64(room)*longLineShare)), room/2),
+		longest: min(max(longLine, int(float64(room)*longLineShare)), room/2),
 	}
 	for i := range rows {
 		s.joined[i] = i > 0 && rows[i].first <= rows[i-1].last+1
@@ -136,9 +136,7 @@ func (s *selection) cost(set []bool) int {
 func (s *selection) pieces() []piece {
 	shortened := 0
 	for i, chosen := range s.chosen {
-		if chosen && s.sizes[i] < s.rows[i].size() {
-			shortened++
-		}
+		shortened += count(chosen && s.sizes[i] < s.rows[i].size())
 	}
 	var pieces []piece
 	left := s.left

@@ -21,8 +21,8 @@ const (
 // with a pipe, so it judges only the lines that hold an alarming word.
 type triage struct {
 	previous *page
-	flooded  bool // previous was part of a giant line or of a run of repeats
-	echo     float64
+	flooded  bool    // previous was part of a giant line or of a run of repeats
+	echo     float64 // the priority that previous passes on
 	novelty  *novelty
 	cleaned  []byte
 }

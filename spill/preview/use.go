@@ -22,12 +22,15 @@ func (u use) cue() cues {
 	w := u.word
 	switch {
 	case w.cue.any(verdicts) && u.namesException():
+		if u.end == len(u.line) {
+			return thrown | source // with no message
+		}
 		return thrown
 	case u.inName() || u.countsNone():
 		return 0
 	case w.cue.any(verdicts) && !u.stressed():
 		return mention
-	case u.quoted():
+	case u.incidental():
 		return w.cue | source
 	}
 	return w.cue
@@ -61,9 +64,16 @@ func (u use) inName() bool {
 	return slices.ContainsFunc(word, isUpper) && slices.ContainsFunc(word, isLower) && !slices.Contains(word, ' ')
 }
 
-func (u use) quoted() bool {
+// incidental reports whether the word stands in quotes or in the middle of a
+// phrase, as in source code and comments. A program reports an error after a colon.
+func (u use) incidental() bool {
 	const longestSourceLine = 200
-	return u.start < longestSourceLine && bytes.Count(u.line[:u.start], []byte{'"'})%2 == 1
+	before := u.line[:u.start]
+	if len(before) <= len("[") || len(before) > longestSourceLine {
+		return false
+	}
+	return bytes.Count(before, []byte{'"'})%2 == 1 ||
+		isLower(u.line[u.start]) && !bytes.Contains(before, []byte(": ")) && !hasAnySuffix(before, "] ", " [", " - ", "=")
 }
 
 // countsNone recognises "0 failed", "no errors", "Failures: 0" and "exited with 0".

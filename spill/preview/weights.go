@@ -6,18 +6,18 @@ package preview
 // The evidence that each cue gives.
 const (
 	verdictWeight    = 1.0
-	mentionWeight    = 0.1
+	mentionWeight    = 0.08
 	faultWeight      = 0.3
-	exitedWeight     = 0.3
-	complaintWeight  = 0.1
-	comparisonWeight = 0.15
-	redWeight        = 0.15
-	locationWeight   = 0.3
-	numberedWeight   = 0.25
-	tracedWeight     = 0.35
+	exitedWeight     = 0.4
+	complaintWeight  = 0.08
+	comparisonWeight = 0.2
+	redWeight        = 0.3
+	locationWeight   = 0.4
+	numberedWeight   = 0.4
+	tracedWeight     = 0.7
 	detailWeight     = 0.05
 
-	warningShare  = 0.2 // what is left of it on a line that calls itself a warning
+	warningShare  = 0.3 // what is left of it on a line that calls itself a warning
 	survivedShare = 0.3 // and on one that a passing test follows
 )
 
@@ -30,16 +30,16 @@ const (
 
 // How evidence spreads to the lines around it: strongly nearby, and faintly further off.
 const (
-	nearReach   = 400.0 // bytes
-	afterShare  = 0.7
-	beforeShare = 0.6
+	nearReach   = 600.0 // bytes
+	afterShare  = 0.5
+	beforeShare = 0.5
 	pileUp      = 0.3 // of two pieces of nearby evidence, the share of the weaker that adds up
 	farReach    = 3000.0
 	farShare    = 0.03
 
 	lineDistance    = 30.0 // bytes, on top of a line's own
 	indentedStretch = 0.1
-	passingStretch  = 3.0
+	passingStretch  = 5.0
 )
 
 // What a row is worth, apart from evidence.
@@ -57,6 +57,6 @@ const (
 	headShare     = 0.03
 	tailShare     = 0.04
 	longLineShare = 0.04 // a longer line is shortened, unless it is within longLine bytes
-	longLine      = 340.0
+	longLine      = 340
 	gapDislike    = 1.5 // a gap costs the reader more than its marker's bytes
 )
