@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"syscall"
 
 	"spillway/spill/logdir"
 	"spillway/spill/mask"
@@ -21,7 +22,7 @@ func Capture(from io.Reader, out Output, cwd string, host Host) (Spilled, error)
 // Drain copies the pipes that background processes hold into one log, until the
 // last closes. It first calls ready with the log's path, or "" if there is none.
 func Drain(pipes []*os.File, spec Spec, host Host, ready func(pointer string)) {
-	cwd, _ := os.Getwd()
+	cwd, _ := syscall.Getwd()
 	o := newOrigin(spec.Output, host, spec.label(), cwd)
 	log, _ := o.createLog(logdir.Later, io.Discard)
 	shared := &lockedWriter{to: io.Discard}

@@ -39,7 +39,7 @@ type supervisor struct {
 // ctx ends, it stops the command. It takes over the process: call Spec.Enter
 // first, and wait for no other child meanwhile.
 func Run(ctx context.Context, spec Spec, host Host, proc Process) error {
-	cwd, _ := os.Getwd()
+	cwd, _ := syscall.Getwd() // with no links in it, so that two names for one folder compare equal
 	spec.Dir = cmp.Or(spec.Dir, os.Getenv(DirVariable))
 	s := &supervisor{spec: spec, proc: proc, origin: newOrigin(spec.Output, host, spec.label(), cwd), matched: make(chan struct{}, 1)}
 	ends, err := s.openPipes()

@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -70,23 +71,23 @@ func (o *origin) createLog(stream string, mirror io.Writer) (log *logdir.Writer,
 		Subject: o.Subject, Cwd: o.cwd, Started: o.started, Budget: o.budget(),
 		Command: strings.ToValidUTF8(command[:min(len(command), maxCommand)], ""),
 	}
-	folders, limits := o.host.Folders()
-	createIn := func(folders []logdir.Folder) (first error) {
-		for _, folder := range folders {
+	name, limits := logdir.Name(stream, o.run), o.host.Limits()
+	create := func() error {
+		var first error
+		for folder := range o.host.Folders {
 			var err error
-			if log, err = folder.Create(logdir.Name(stream, o.run), record, limits, mirror); err == nil {
+			if log, err = folder.Create(name, record, limits, mirror); err == nil {
 				return nil
-			} else if first == nil {
-				first = err
 			}
+			first = cmp.Or(first, err)
 		}
-		return logdir.Cause(first)
+		return cmp.Or(logdir.Cause(first), errors.New("there is no folder for logs"))
 	}
 	if o.Dir != "" {
 		var err error
-		if record.Dir, err = o.chosenDir(); err == nil {
+		if record.Dir, err = o.chosenDir(); err == nil && create() != nil {
 			// The log matters more than its side record, so the last try goes without one.
-			err = createIn(append(folders[:len(folders):len(folders)], ""))
+			log, err = logdir.Folder("").Create(name, record, limits, mirror)
 		}
 		if err == nil {
 			return log, nil
@@ -94,7 +95,7 @@ func (o *origin) createLog(stream string, mirror io.Writer) (log *logdir.Writer,
 		record.Dir = ""
 		notices = append(notices, fmt.Sprintf("[spillway: cannot save output in %q: %v]", o.Dir, logdir.Cause(err)))
 	}
-	if err := createIn(folders); err != nil {
+	if err := create(); err != nil {
 		notices = append(notices, notSaved(err))
 	}
 	return log, notices

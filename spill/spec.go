@@ -58,8 +58,9 @@ type Spec struct {
 
 // Host is what a supervisor needs from the program around it.
 type Host interface {
-	// Folders yields the places for logs, best first, and the limits on them.
-	Folders() ([]logdir.Folder, logdir.Limits)
+	// Folders yields the places for logs, best first.
+	Folders(yield func(logdir.Folder) bool)
+	Limits() logdir.Limits
 	// Announce tells the index of a log, and returns the best path to it that opens now.
 	Announce(log *logdir.Writer, finished bool) (pointer string)
 }

@@ -13,10 +13,21 @@ const maxBatch = 256
 type Change struct {
 	Project  string
 	Old, New *Record
+	// Cause is set if the store removed Old of its own accord.
+	Cause Cause
 	// Erased is set on a change of its own, which selects every version ever
 	// opened of what an erasure removed, including versions long replaced.
 	Erased func(*Record) bool
 }
+
+// Cause is why the store removed a record, as the audit trail names it.
+type Cause string
+
+// A record is swept for its age, and evicted for its project's total.
+const (
+	Swept   Cause = "retention.sweep"
+	Evicted Cause = "log.evict"
+)
 
 // request is one write. Its function checks everything before it changes the
 // batch, so that a refused write leaves no trace in the commit.

@@ -67,6 +67,9 @@ func (s *Store) Authenticate(token string) (Credential, bool) {
 // SetOwnerToken makes token the owner's, in place of any other.
 func (s *Store) SetOwnerToken(token string) error {
 	return s.write(func(b *batch) error {
+		if c, ok := b.credentials[digestOf(token)]; ok && c.Access != Owner {
+			return refuse(ErrConflict, "the token given to `spillway serve` is an issued credential's, and cannot be the owner's: unset SPILLWAY_TOKEN")
+		}
 		owner := Credential{ID: uuid.New(), Project: DefaultProject, Access: Owner, Exec: true, Created: b.now}
 		for _, c := range b.credentials {
 			if c.Access == Owner {

@@ -19,11 +19,19 @@ func (s *Store) snapshot() *Snapshot {
 // Close releases the snapshot.
 func (v *Snapshot) Close() { v.txn.Discard() }
 
-// Content returns an artifact's bytes as of the snapshot, unless an erasure has since taken them.
-func (v *Snapshot) Content(r *Record) ([]byte, error) {
+// Check refuses a record that an erasure may have taken since the snapshot.
+func (v *Snapshot) Check(r *Record) error {
 	now := v.store.current().projects[r.Project]
 	if _, ok := now.latest(r); !ok && now.erasures != v.state.projects[r.Project].erasures {
-		return nil, refuse(ErrConflict, "an erasure overtook this snapshot; try again")
+		return refuse(ErrConflict, "an erasure overtook this snapshot; try again")
+	}
+	return nil
+}
+
+// Content returns an artifact's bytes as of the snapshot.
+func (v *Snapshot) Content(r *Record) ([]byte, error) {
+	if err := v.Check(r); err != nil {
+		return nil, err
 	}
 	content, err := v.store.Content(r)
 	if err != nil {

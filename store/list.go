@@ -104,3 +104,25 @@ func (p *project) walkNames(q Query, wanted func(*Record) bool, steps int) (foun
 	})
 	return found, steps > 0
 }
+
+// Named finds the live artifact of a subject, kind and name. Of several, it is the oldest.
+func (s *Store) Named(project, subject string, kind Kind, name string) (found *Record, err error) {
+	if err := (Put{Subject: subject, Kind: kind, Name: name}).check(); err != nil {
+		return nil, err
+	}
+	p, err := s.current().project(project)
+	if err != nil {
+		return nil, err
+	}
+	p.byName.AscendGreaterOrEqual(&Record{Name: name, Subject: subject}, func(r *Record) bool {
+		same := r.Name == name && r.Subject == subject
+		if same && r.Kind == kind && !r.Expired(s.now()) && (found == nil || r.Created.Before(found.Created)) {
+			found = r
+		}
+		return same
+	})
+	if found == nil {
+		return nil, noArtifact()
+	}
+	return found, nil
+}

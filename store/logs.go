@@ -4,6 +4,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/google/uuid"
 )
 
@@ -17,7 +18,9 @@ type Log struct {
 	External bool   `json:"external,omitempty"`
 	Command  string `json:"command,omitempty"`
 	Cwd      string `json:"cwd,omitempty"`
-	Running  bool   `json:"running,omitempty"`
+	// Budget is the most of the log that its preview showed.
+	Budget  int  `json:"budget,omitempty"`
+	Running bool `json:"running,omitempty"`
 	// Job is set on the logs of a command that went on after its reply.
 	Job bool `json:"job,omitempty"`
 	// Shown is how many bytes of a job's log have been handed out.
@@ -47,8 +50,8 @@ func (p *project) log(name string) (*Record, bool) {
 }
 
 func (p *project) noLog() error {
-	return refuse(ErrNotFound, "no such log: it was deleted or erased, or made room under the log limits "+
-		"(%d bytes a project, %.0f hours; see `spillway log limits`)", p.Logs.MaxBytes, p.LogLifetime().Hours())
+	return refuse(ErrNotFound, "no such log: logs are kept for %.0f hours, up to %s in all, unless deleted or erased; see `spillway log limits`",
+		p.LogLifetime().Hours(), humanize.IBytes(uint64(p.Logs.MaxBytes)))
 }
 
 // SaveLog adds a log to the index or updates a running one, and evicts older
@@ -86,7 +89,8 @@ func (b *batch) nextLog(p *project, old *Record, l LogState) (*Record, error) {
 	var r Record
 	if old != nil {
 		r = *old
-		l.Dir, l.External, l.Shown = old.Log.Dir, old.Log.External, max(l.Shown, old.Log.Shown)
+		l.Dir, l.External = old.Log.Dir, old.Log.External
+		l.Job, l.Shown = l.Job || old.Log.Job, max(l.Shown, old.Log.Shown)
 	} else {
 		ref := makeRef(logClass, logID(l.Name), p.Name)
 		if spent, err := b.spent(ref); err != nil {
@@ -157,12 +161,39 @@ func (s *Store) Log(project, name string) (*Record, error) {
 }
 
 // Logs yields a project's logs, newest first.
-func (s *Store) Logs(project string) iter.Seq[*Record] {
+func (s *Store) Logs(project string) iter.Seq[*Record] { return s.LogsAfter(project, nil) }
+
+// LogsAfter is Logs, from the one that follows after, if that is set.
+func (s *Store) LogsAfter(project string, after *Record) iter.Seq[*Record] {
 	return func(yield func(*Record) bool) {
-		if p := s.current().projects[project]; p != nil {
+		switch p := s.current().projects[project]; {
+		case p == nil:
+		case after == nil:
 			p.byStart.Descend(yield)
+		default:
+			p.byStart.DescendLessOrEqual(after, func(r *Record) bool { return r.ID == after.ID || yield(r) })
 		}
 	}
+}
+
+// RunningLogs returns the logs whose ends the index has not heard of.
+func (s *Store) RunningLogs(project string) (logs []*Record) {
+	if p := s.current().projects[project]; p != nil {
+		p.running.Ascend(func(r *Record) bool {
+			logs = append(logs, r)
+			return true
+		})
+	}
+	return logs
+}
+
+// NoLog is the answer for a log that is not to be had. It names the limits that may have taken it.
+func (s *Store) NoLog(project string) error {
+	p, err := s.current().project(project)
+	if err != nil {
+		return err
+	}
+	return p.noLog()
 }
 
 // evict removes the oldest finished logs until the project is within its total.
@@ -177,7 +208,7 @@ func (b *batch) evict(p *project, keep *Record) {
 		}
 		return excess > 0
 	})
-	b.dropAll(p, oldest, "log.evict")
+	b.dropAll(p, oldest, Evicted)
 }
 
 // disposable reports whether the log limits may remove this log.

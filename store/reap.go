@@ -19,10 +19,11 @@ type doom struct {
 }
 
 // drop stages the removal of r. The caller also stages an audit entry.
-func (b *batch) drop(p *project, r *Record, shred bool) {
+func (b *batch) drop(p *project, r *Record, shred bool) *Change {
 	p.remove(r)
 	b.doomed[r.ref()] = doom{r, []uint32{r.key.slot}, shred}
 	b.changes = append(b.changes, Change{Project: p.Name, Old: r})
+	return &b.changes[len(b.changes)-1]
 }
 
 // dropLost stages the removal of a damaged record.

@@ -51,9 +51,10 @@ type project struct {
 	byID      *index // artifacts and logs: class, id
 	byKind    *index // artifacts: kind, id
 	bySubject *index // artifacts and logs: subject, kind, id
-	byName    *index // artifacts: name, id
+	byName    *index // artifacts: name, subject, id
 	byExpiry  *index // artifacts: expiry, id
 	byStart   *index // logs: start, id
+	running   *index // logs being written: id
 	paths     *btree.BTreeG[place]
 	seed      maphash.Seed
 }
@@ -75,9 +76,10 @@ func newProject(settings Project) *project {
 		bySubject: ordered(func(a, b *Record) int {
 			return cmp.Or(cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Kind, b.Kind))
 		}),
-		byName:   ordered(func(a, b *Record) int { return cmp.Compare(a.Name, b.Name) }),
+		byName:   ordered(func(a, b *Record) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Subject, b.Subject)) }),
 		byExpiry: ordered(func(a, b *Record) int { return a.Expires.Compare(b.Expires) }),
 		byStart:  ordered(func(a, b *Record) int { return a.Created.Compare(b.Created) }),
+		running:  ordered(func(_, _ *Record) int { return 0 }),
 		paths:    btree.NewG(degree, place.less),
 		seed:     maphash.MakeSeed(),
 	}
@@ -94,7 +96,7 @@ func class(r *Record) int {
 
 func (p *project) clone() *project {
 	c := *p
-	for _, tree := range []**index{&c.byID, &c.byKind, &c.bySubject, &c.byName, &c.byExpiry, &c.byStart} {
+	for _, tree := range []**index{&c.byID, &c.byKind, &c.bySubject, &c.byName, &c.byExpiry, &c.byStart, &c.running} {
 		*tree = (*tree).Clone()
 	}
 	c.paths = p.paths.Clone()
@@ -103,7 +105,10 @@ func (p *project) clone() *project {
 }
 
 func (p *project) indexesOf(r *Record) []*index {
-	if r.Log != nil {
+	switch {
+	case r.Running():
+		return []*index{p.byID, p.bySubject, p.byStart, p.running}
+	case r.Log != nil:
 		return []*index{p.byID, p.bySubject, p.byStart}
 	}
 	return []*index{p.byID, p.bySubject, p.byKind, p.byName, p.byExpiry}

@@ -13,7 +13,7 @@ func (s *Store) Sweep() error {
 		err = errors.Join(err, s.write(func(b *batch) error {
 			p, err := b.edit(name)
 			if err == nil {
-				b.dropAll(p, p.expired(b.now), "retention.sweep")
+				b.dropAll(p, p.expired(b.now), Swept)
 				b.evict(p, nil)
 			}
 			return err
@@ -58,11 +58,11 @@ func (p *project) expired(now time.Time) (records []*Record) {
 }
 
 // dropAll stages a removal that the daemon decided on, and counts it in the audit trail.
-func (b *batch) dropAll(p *project, records []*Record, operation string) {
+func (b *batch) dropAll(p *project, records []*Record, cause Cause) {
 	for _, r := range records {
-		b.drop(p, r, false)
+		b.drop(p, r, false).Cause = cause
 	}
 	if len(records) > 0 {
-		b.audit(Actor{Project: p.Name}, operation, int64(len(records)))
+		b.audit(Actor{Project: p.Name}, string(cause), int64(len(records)))
 	}
 }

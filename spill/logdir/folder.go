@@ -7,14 +7,17 @@
 package logdir
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -26,9 +29,11 @@ const (
 	Later  = "later"
 )
 
+// Extension is not ".log", which one harness's grep skips.
+const Extension = ".txt"
+
 const (
 	runLength = 8
-	extension = ".txt" // one harness's grep skips ".log"
 	sideDir   = ".pending"
 )
 
@@ -36,10 +41,10 @@ const (
 func NewRun() string { return strings.ToLower(rand.Text()[:runLength]) }
 
 // Name returns a log's file name.
-func Name(stream, run string) string { return stream + "_" + run + extension }
+func Name(stream, run string) string { return stream + "_" + run + Extension }
 
 // ID is a log's name without its extension.
-func ID(name string) string { return strings.TrimSuffix(name, extension) }
+func ID(name string) string { return strings.TrimSuffix(name, Extension) }
 
 // ParseName is the inverse of Name.
 func ParseName(name string) (stream, run string, ok bool) {
@@ -47,6 +52,12 @@ func ParseName(name string) (stream, run string, ok bool) {
 	ok = name == Name(stream, run) && slices.Contains([]string{Stdout, Stderr, Later}, stream) &&
 		len(run) == runLength && strings.Trim(run, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
 	return stream, run, ok
+}
+
+// IsName reports whether a file's name is that of a log.
+func IsName(name string) bool {
+	_, _, ok := ParseName(name)
+	return ok
 }
 
 // Folder holds log files. Its last element may not be a link.
@@ -102,25 +113,39 @@ func (f Folder) open(name string, flags int) (file *os.File, err error) {
 
 // Open opens a log for reading.
 func (f Folder) Open(name string) (*os.File, error) {
-	if _, _, ok := ParseName(name); !ok {
-		return nil, fmt.Errorf("%q is not the name of a log", name)
+	if !IsName(name) {
+		return nil, notALog(name)
 	}
 	return f.open(name, unix.O_RDONLY)
 }
 
-// Size returns the length of a log's file.
-func (f Folder) Size(name string) (int64, error) {
+// Stat describes a log's file.
+func (f Folder) Stat(name string) (os.FileInfo, error) {
 	file, err := f.Open(name)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return 0, err
-	}
-	return info.Size(), nil
+	return file.Stat()
 }
+
+// Restore writes a finished log from a backup.
+func (f Folder) Restore(name string, content io.Reader, modified time.Time) error {
+	if !IsName(name) {
+		return notALog(name)
+	}
+	if err := f.Make(); err != nil {
+		return err
+	}
+	file, err := f.open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return cmp.Or(err, file.Sync(), file.Close(), os.Chtimes(file.Name(), modified, modified))
+}
+
+func notALog(name string) error { return fmt.Errorf("%q is not the name of a log", name) }
 
 // Remove deletes a log, if it is there. With shred, those who have it open lose it too.
 func (f Folder) Remove(name string, shred bool) error {
@@ -148,8 +173,7 @@ func (f Folder) Names() []string { return f.names("", "") }
 func (f Folder) names(sub, suffix string) (names []string) {
 	entries, _ := os.ReadDir(f.Path(sub))
 	for _, entry := range entries {
-		name, found := strings.CutSuffix(entry.Name(), suffix)
-		if _, _, ok := ParseName(name); ok && found {
+		if name, found := strings.CutSuffix(entry.Name(), suffix); found && IsName(name) {
 			names = append(names, name)
 		}
 	}

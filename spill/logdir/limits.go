@@ -1,6 +1,7 @@
 package logdir
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"os"
@@ -18,8 +19,8 @@ type Limits struct {
 	MaxLogBytes int64         `json:"max_log_bytes"`
 	MaxBytes    int64         `json:"max_bytes"`
 	MaxAge      time.Duration `json:"max_age_ns"`
-	// MinFree is the disk space to leave free; nil means DefaultFloor.
-	MinFree *int64 `json:"min_free,omitempty"`
+	// MinFree is the disk space to leave free; 0 means DefaultFloor.
+	MinFree int64 `json:"min_free,omitempty"`
 }
 
 // Limits returns what was published, or the defaults.
@@ -31,6 +32,11 @@ func (f Folder) Limits() Limits {
 			return l
 		}
 	}
+	return DefaultLimits()
+}
+
+// DefaultLimits apply until a daemon publishes others.
+func DefaultLimits() Limits {
 	return Limits{MaxLogBytes: 1 << 30, MaxBytes: 10 << 30, MaxAge: 7 * 24 * time.Hour}
 }
 
@@ -55,15 +61,13 @@ func (l Limits) spare(fd uintptr) int64 {
 	if unix.Fstatfs(int(fd), &disk) != nil || disk.Blocks == 0 {
 		return l.MaxLogBytes
 	}
-	floor := DefaultFloor(&disk)
-	if l.MinFree != nil {
-		floor = *l.MinFree
-	}
-	return int64(disk.Bavail)*disk.Bsize - floor
+	return int64(disk.Bavail)*disk.Bsize - cmp.Or(l.MinFree, DefaultFloor(&disk))
 }
 
-// Tidy applies the total and the age to finished logs, in a daemon's stead. It spares the logs of one run.
-func (f Folder) Tidy(l Limits, spareRun string) {
+// Tidy applies the total and the age to finished logs, in a daemon's stead. It spares
+// the log that was just written, and the others of its command.
+func (f Folder) Tidy(l Limits, written string) {
+	_, spareRun, _ := ParseName(written)
 	var logs []os.FileInfo
 	var total int64
 	for _, name := range f.Names() {

@@ -1,0 +1,136 @@
+// Package cli is the spillway command, with a file for each of its subcommands.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/urfave/cli/v2"
+
+	"spillway/daemon/shim"
+	"spillway/spill"
+)
+
+// Main runs the program and returns its exit status.
+func Main(args []string) int {
+	if status, handled := runHelper(args); handled {
+		return status
+	}
+	app := newApp()
+	args, leaf := arrange(app, args)
+	return exitStatus(app.Run(args), failureStatus(leaf))
+}
+
+func newApp() *cli.App {
+	return &cli.App{
+		Name:    "spillway",
+		Usage:   "run commands for an agent, keep what is too big for its context, and show it as files",
+		Version: version(),
+		Commands: finish([]*cli.Command{
+			runCommand(), spillCommand(), logCommand(), jobCommand(), artifactCommand(),
+			mcpCommand(),
+			serveCommand(), stopCommand(), statusCommand(), doctorCommand(), metricsCommand(),
+			exportCommand(), eraseCommand(), auditCommand(), projectCommand(), credentialCommand(),
+			backupCommand(), restoreCommand(),
+		}),
+		Flags:                     daemonFlags(),
+		Action:                    chooseSubcommand,
+		OnUsageError:              usageError,
+		ExitErrHandler:            func(*cli.Context, error) {},
+		EnableBashCompletion:      true,
+		DisableSliceFlagSeparator: true,
+	}
+}
+
+// finish gives every command what they all share.
+func finish(commands []*cli.Command) []*cli.Command {
+	for _, command := range commands {
+		command.OnUsageError, command.HideHelpCommand = usageError, true
+		if len(finish(command.Subcommands)) > 0 {
+			command.Action = chooseSubcommand
+			continue
+		}
+		for _, shared := range daemonFlags() {
+			if findFlag(command.Flags, shared.Names()[0]) == nil {
+				command.Flags = append(command.Flags, shared)
+			}
+		}
+		if command.ArgsUsage == "" {
+			command.Before = func(c *cli.Context) error { return wantArgs(c, 0, 0) }
+		}
+	}
+	return commands
+}
+
+func chooseSubcommand(c *cli.Context) error {
+	if c.NArg() > 0 {
+		return usageError(c, fmt.Errorf("unknown command %q", c.Args().First()), false)
+	}
+	if c.Command.Name == c.App.Name {
+		return cli.ShowAppHelp(c)
+	}
+	return cli.ShowSubcommandHelp(c)
+}
+
+func usageError(c *cli.Context, err error, _ bool) error {
+	return fmt.Errorf("%w: see `%s --help`", err, c.Command.HelpName)
+}
+
+func wantArgs(c *cli.Context, least, most int) error {
+	switch {
+	case c.NArg() < least:
+		return usageError(c, fmt.Errorf("%s needs %s", c.Command.Name, c.Command.ArgsUsage), false)
+	case c.NArg() > most:
+		return usageError(c, fmt.Errorf("unexpected argument %q", c.Args().Get(most)), false)
+	}
+	return nil
+}
+
+// runHelper runs the commands by which the program serves itself.
+func runHelper(args []string) (status int, handled bool) {
+	switch {
+	case len(args) == 2 && args[1] == shim.SuperviseCommand:
+		nameProcess()
+		return exitStatus(shim.Supervise(context.Background()), spill.StatusFailed), true
+	case len(args) == 3 && args[1] == shim.AbandonCommand:
+		if pid, err := strconv.Atoi(args[2]); err == nil && pid > 1 {
+			spill.Abandon(pid)
+			return 0, true
+		}
+	}
+	return 0, false
+}
+
+// nameProcess makes ps show "spillway" for a process that was started as /proc/self/exe.
+func nameProcess() { _ = os.WriteFile("/proc/self/comm", []byte("spillway"), 0) }
+
+// status is an error that only sets the exit status: whatever there was to say has been said.
+type status int
+
+func (s status) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+// failureStatus is the exit status for our own failure, apart from those that a command has other uses for.
+func failureStatus(command string) int {
+	switch command {
+	case "run", "wait":
+		return spill.StatusFailed
+	case "grep":
+		return 2
+	}
+	return 1
+}
+
+// exitStatus is the one place where an error becomes a message and an exit status.
+func exitStatus(err error, failure int) int {
+	if err == nil {
+		return 0
+	}
+	if s, ok := errors.AsType[status](err); ok {
+		return int(s)
+	}
+	note("%v", err)
+	return failure
+}

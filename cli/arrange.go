@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// arrange puts a command line in the one order that urfave/cli parses: commands,
+// flags, then operands. People also put flags first and last. It returns the name
+// of the command that will run.
+func arrange(app *cli.App, args []string) (arranged []string, leaf string) {
+	if slices.Contains(args, "--generate-bash-completion") && !slices.Contains(args, "--") {
+		return args, ""
+	}
+	command := &cli.Command{Subcommands: app.Commands, Flags: app.Flags}
+	var names, flags, operands []string
+	for rest := args[1:]; len(rest) > 0; rest = rest[1:] {
+		arg := rest[0]
+		switch sub := command.Command(arg); {
+		case arg == "--":
+			operands, rest = append(operands, rest[1:]...), rest[:1]
+		case len(arg) > 1 && arg[0] == '-':
+			name, _, joined := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+			flag, known := findFlag(command.Flags, name).(cli.DocGenerationFlag)
+			if flags = append(flags, arg); known && flag.TakesValue() && !joined {
+				if rest = rest[1:]; len(rest) == 0 { // leave the missing value for urfave/cli to report
+					return slices.Concat(args[:1], names, flags), command.Name
+				}
+				flags = append(flags, rest[0])
+			}
+		case sub != nil && len(operands) == 0:
+			command, names = sub, append(names, arg)
+		case command.Name == "run": // the rest is the program's own
+			operands, rest = rest, rest[:1]
+		default:
+			operands = append(operands, arg)
+		}
+	}
+	if len(operands) > 0 && len(command.Subcommands) == 0 {
+		flags = append(flags, "--")
+	}
+	return slices.Concat(args[:1], names, flags, operands), command.Name
+}
+
+func findFlag(flags []cli.Flag, name string) cli.Flag {
+	for _, flag := range flags {
+		if slices.Contains(flag.Names(), name) {
+			return flag
+		}
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"spillway/daemon/api"
+	"spillway/daemon/client"
+	"spillway/daemon/shim"
+)
+
+func backupCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "backup",
+		Usage:     "write a consistent snapshot of the live store, to a file or a pipe",
+		ArgsUsage: "[FILE]",
+		Flags:     []cli.Flag{outputFlag(), &cli.BoolFlag{Name: "logs", Usage: "include finished logs"}},
+		Action:    withClient(backup),
+	}
+}
+
+func backup(c *cli.Context, daemon *client.Client) error {
+	if err := wantArgs(c, 0, 1); err != nil {
+		return err
+	}
+	path := cmp.Or(c.Args().First(), c.String("output"))
+	if isStandard(path) {
+		if isTerminal(os.Stdout) {
+			return errors.New("a backup is not for a terminal: name a file, or pipe it")
+		}
+		// The shell made this file, with whatever its umask allows.
+		if info, err := os.Stdout.Stat(); err == nil && info.Mode().IsRegular() && info.Mode().Perm()&0o077 != 0 {
+			if err := os.Stdout.Chmod(0o600); err != nil {
+				return fmt.Errorf("cannot make the backup private: %w", err)
+			}
+		}
+	}
+	meter := newProgress("backed up")
+	defer meter.finish()
+	return writeOutput(path, func(to io.Writer) error {
+		return daemon.Backup(shim.UntilSignal(c.Context), io.MultiWriter(to, meter), api.Backup{Logs: c.Bool("logs")})
+	})
+}
+
+// progress counts bytes on standard error, if that is a terminal.
+type progress struct {
+	verb    string
+	visible bool
+	bytes   int64
+	drawn   time.Time
+}
+
+func newProgress(verb string) *progress { return &progress{verb: verb, visible: isTerminal(os.Stderr)} }
+
+func (p *progress) Write(b []byte) (int, error) {
+	if p.bytes += int64(len(b)); time.Since(p.drawn) > 100*time.Millisecond {
+		p.draw("")
+	}
+	return len(b), nil
+}
+
+func (p *progress) finish() { p.draw("\n") }
+
+func (p *progress) draw(end string) {
+	if p.drawn = time.Now(); p.visible && p.bytes > 0 {
+		fmt.Fprintf(os.Stderr, "\r%s %-10s%s", p.verb, bytesText(p.bytes), end)
+	}
+}

@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
+
+	"spillway/daemon/api"
+	"spillway/daemon/client"
+	"spillway/daemon/launch"
+	"spillway/daemon/shim"
+	"spillway/spill"
+)
+
+func doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name:   "doctor",
+		Usage:  "prove the chain from data directory to pointer, and say how to mend what fails",
+		Flags:  []cli.Flag{jsonFlag()},
+		Action: doctor,
+	}
+}
+
+// A warning is something that Spillway works without.
+const (
+	passed = "ok"
+	warned = "warn"
+	failed = "FAIL"
+)
+
+type finding struct {
+	Check  string `json:"check"`
+	Result string `json:"result"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+func doctor(c *cli.Context) error {
+	t, err := target(c)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(c.Context, 4*launch.Patience)
+	defer cancel()
+	daemon := t.Client()
+	findings := []finding{checkDataDir(t)}
+	s, err := client.Call(ctx, daemon, api.GetStatus, api.Empty{})
+	findings = append(findings, checkSocketAndToken(s, err)...)
+	if err == nil {
+		findings = append(findings, checkStore(s), checkMount(s), checkPassthrough(s), checkDisk(s))
+	}
+	findings = append(findings, checkSpill(ctx, t, daemon, s))
+
+	if c.Bool("json") {
+		err = printJSON(map[string]any{"checks": findings})
+	} else {
+		err = printFindings(findings)
+	}
+	if err == nil && slices.ContainsFunc(findings, func(f finding) bool { return f.Result == failed }) {
+		return status(1)
+	}
+	return err
+}
+
+func printFindings(findings []finding) error {
+	var rows [][]string
+	for _, f := range findings {
+		if rows = append(rows, []string{f.Result, f.Check, f.Detail}); f.Fix != "" {
+			rows = append(rows, []string{"", "", "fix: " + f.Fix})
+		}
+	}
+	return printRows(rows)
+}
+
+func checkDataDir(t launch.Target) finding {
+	const check = "data directory"
+	if t.Guest() {
+		return finding{check, passed, "not needed: this token is not the owner's", ""}
+	}
+	err := t.Home.Make()
+	if err == nil {
+		err = unix.Access(string(t.Home), unix.R_OK|unix.W_OK|unix.X_OK)
+	}
+	if err != nil {
+		return finding{check, failed, fmt.Sprintf("%s: %v", t.Home, err), "make it a writable folder of this user, or set SPILLWAY_DATA_DIR"}
+	}
+	return finding{check, passed, string(t.Home), ""}
+}
+
+func checkSocketAndToken(s api.Status, err error) []finding {
+	_, refused := errors.AsType[*api.Error](err)
+	switch {
+	case err == nil:
+		return []finding{
+			{"socket", passed, fmt.Sprintf("%s, pid %d", s.Socket, s.PID), ""},
+			{"token", passed, "accepted for project " + s.Project.Name, ""},
+		}
+	case refused || errors.Is(err, client.ErrNoToken):
+		return []finding{
+			{"socket", passed, "the daemon answers", ""},
+			{"token", failed, err.Error(), "check SPILLWAY_TOKEN, --token-file and --project; the owner gets a new token by deleting owner.token and restarting"},
+		}
+	case errors.Is(err, os.ErrPermission):
+		return []finding{{"socket", failed, err.Error(), "join the group that the daemon's --group names"}}
+	}
+	return []finding{{"socket", failed, err.Error(), "run `spillway stop`, then `spillway serve` to watch it start"}}
+}
+
+func checkStore(s api.Status) finding {
+	if len(s.Damage) > 0 {
+		return finding{"store", failed, strings.Join(s.Damage, "; "), "`spillway restore` a backup into a new data directory; an erasure in the project drops damaged records"}
+	}
+	return finding{"store", passed, "no damage found", ""}
+}
+
+func checkMount(s api.Status) finding {
+	if s.Mount == "" {
+		return finding{"FUSE", warned, "no mount, so pointers are plain files: " + s.MountError,
+			"install fuse3, let this user open /dev/fuse (mode 0666), and restart the daemon with a mount"}
+	}
+	if _, err := os.ReadDir(s.Mount); err != nil {
+		return finding{"FUSE", failed, err.Error(), "give this process the mount (a container needs shared propagation), and the daemon's --group"}
+	}
+	return finding{"FUSE", passed, s.Mount, ""}
+}
+
+func checkPassthrough(s api.Status) finding {
+	if !s.Passthrough {
+		return finding{"passthrough", warned, "off, which only slows the first read of a large log", "it takes a mount, Linux 6.9 and CAP_SYS_ADMIN"}
+	}
+	return finding{"passthrough", passed, "logs are read at the disk's speed", ""}
+}
+
+func checkDisk(s api.Status) finding {
+	detail := fmt.Sprintf("%s free, floor %s", bytesText(s.FreeBytes), bytesText(s.MinFree))
+	if s.FreeBytes <= s.MinFree {
+		return finding{"free disk", failed, detail, "free some space, lower `spillway log limits`, or lower --min-free"}
+	}
+	return finding{"free disk", passed, detail, ""}
+}
+
+// checkSpill saves a log as any command would, reads it back through its pointer, and deletes it.
+func checkSpill(ctx context.Context, t launch.Target, daemon *client.Client, s api.Status) finding {
+	const fix = "mend the failures above first"
+	output := bytes.Repeat([]byte("spillway doctor\n"), spill.DefaultBudget)
+	spilled, err := shim.Capture(bytes.NewReader(output), spill.Output{Subject: api.DefaultSubject}, t)
+	if err == nil && spilled.Artifact == "" {
+		err = errors.New("the output was not saved")
+	}
+	if err != nil {
+		return finding{"spill", failed, err.Error(), fix}
+	}
+	saved, err := os.ReadFile(spilled.Artifact)
+	if _, failed := client.Call(ctx, daemon, api.DeleteLog, api.LogRef{Log: spilled.Artifact}); failed != nil || t.Guest() {
+		_ = os.Remove(spilled.Artifact) // a plain file that no daemon will remove; in a mount this fails
+	}
+	switch {
+	case err != nil || !bytes.Equal(saved, output):
+		return finding{"spill", failed, spilled.Artifact + " does not read back as it was written", fix}
+	case s.Mount != "" && !strings.HasPrefix(spilled.Artifact, s.Mount):
+		return finding{"spill", warned, "the pointer opens, but is not in the mount: " + spilled.Artifact, "unset " + spill.DirVariable + ", and use a token that may write"}
+	}
+	return finding{"spill", passed, "a pointer opened and read back whole", ""}
+}

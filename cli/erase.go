@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/urfave/cli/v2"
+
+	"spillway/daemon/api"
+	"spillway/daemon/client"
+)
+
+func eraseCommand() *cli.Command {
+	return &cli.Command{
+		Name:   "erase",
+		Usage:  "destroy a subject's artifacts and logs, beyond recovery",
+		Flags:  append(selectorFlags(), &cli.StringFlag{Name: "reason", Usage: "why, as `TEXT`; it is not kept"}),
+		Action: withClient(erase),
+	}
+}
+
+func erase(c *cli.Context, daemon *client.Client) error {
+	s, err := selector(c)
+	if err != nil {
+		return err
+	}
+	reply, err := client.Call(c.Context, daemon, api.Erase, api.Erasure{Selector: s, Reason: c.String("reason")})
+	if err != nil {
+		return err
+	}
+	err = show(c, reply, "erased from project %s: artifacts %d, logs %d (request %s)",
+		reply.Scope, reply.Deleted[api.ArtifactSection], reply.Deleted[api.LogSection], reply.RequestID)
+	if err == nil && !reply.Clean {
+		return errors.New("some logs' files could not be removed: make their folders writable, and erase again")
+	}
+	return err
+}

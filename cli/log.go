@@ -1,0 +1,191 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/dustin/go-humanize"
+	"github.com/urfave/cli/v2"
+
+	"spillway/daemon/api"
+	"spillway/daemon/client"
+)
+
+func logCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "log",
+		Usage:       "find, read and search saved output",
+		Description: "LOG is a log's id, \"last\", or any pointer that Spillway printed.",
+		Subcommands: []*cli.Command{
+			{
+				Name: "list", Usage: "list logs, newest first", Action: withClient(listLogs),
+				Flags: []cli.Flag{
+					&cli.BoolFlag{Name: "here", Usage: "only commands run in this folder or below it"},
+					&cli.BoolFlag{Name: "failed", Usage: "only commands that failed"},
+					&cli.StringFlag{Name: "since", Usage: "only the last `DURATION`"},
+					&cli.IntFlag{Name: "limit", Aliases: []string{"n"}, Usage: "at most `N` logs; 0 is all", DefaultText: "40, or all with --json"},
+					jsonFlag(),
+				},
+			},
+			{
+				Name: "read", Usage: "print part of a log", ArgsUsage: "LOG", Action: withClient(readLog),
+				Flags: []cli.Flag{
+					&cli.StringFlag{Name: "lines", Usage: "a `RANGE` of lines from 1, such as 400-450 or 400-"},
+					&cli.StringFlag{Name: "bytes", Usage: "a `RANGE` of bytes from 0, as saved"},
+					budgetFlag(), jsonFlag(),
+				},
+			},
+			{
+				Name: "grep", Usage: "search one log, or all of a subject's", ArgsUsage: "PATTERN [LOG]", Action: withClient(grepLogs),
+				Flags: []cli.Flag{
+					&cli.IntFlag{Name: "context", Aliases: []string{"C"}, Usage: "show `N` lines around each match"},
+					&cli.IntFlag{Name: "max-matches", Aliases: []string{"m", "max-count"}, Usage: "stop after `N` matches", DefaultText: "100"},
+					&cli.BoolFlag{Name: "ignore-case", Aliases: []string{"i"}, Usage: "match either case"},
+					&cli.BoolFlag{Name: "fixed", Aliases: []string{"F"}, Usage: "take PATTERN as plain text, not as a regular expression"},
+					&cli.StringFlag{Name: "from", Usage: "go on from `ID:LINE`, as the last answer said"},
+					// What grep needs these for is always on here, but hands type them.
+					&cli.BoolFlag{Name: "n", Aliases: []string{"E", "a"}, Hidden: true},
+					budgetFlag(), jsonFlag(),
+				},
+			},
+			{Name: "delete", Usage: "delete a log", ArgsUsage: "LOG", Flags: []cli.Flag{jsonFlag()}, Action: withClient(deleteLog)},
+			{
+				Name: "limits", Usage: "print or change the project's limits on logs", Action: withClient(logLimits),
+				Flags: []cli.Flag{
+					&cli.StringFlag{Name: "max-log-bytes", Usage: "cap each log at `SIZE`"},
+					&cli.StringFlag{Name: "max-bytes", Usage: "keep `SIZE` of logs in all; the oldest make room"},
+					&cli.Int64Flag{Name: "max-age-hours", Usage: "keep a log for `N` hours", DefaultText: "as it is"},
+					jsonFlag(),
+				},
+			},
+		},
+	}
+}
+
+// screenful keeps a table of logs within an agent's budget.
+const screenful = 40
+
+func listLogs(c *cli.Context, daemon *client.Client) error {
+	since, err := duration(c, "since")
+	if err != nil {
+		return err
+	}
+	query := api.LogQuery{Subject: c.String("subject"), Failed: c.Bool("failed"), Since: since.Seconds(), Limit: 500}
+	if c.Bool("here") {
+		if query.Cwd, err = syscall.Getwd(); err != nil {
+			return err
+		}
+	}
+	limit := c.Int("limit")
+	capped := !c.IsSet("limit") && !c.Bool("json")
+	if capped {
+		limit = screenful + 1
+	}
+	logs, err := collect(daemon.Logs(c.Context, query), limit)
+	if err != nil {
+		return err
+	}
+	if capped && len(logs) > screenful {
+		logs = logs[:screenful]
+		defer note("there are more: add --limit 0 for all, or narrow with --here, --failed or --since")
+	}
+	return list(c, "logs", logs, "ID STATUS SIZE AGE DIRECTORY COMMAND", func(l api.Log) []string {
+		return []string{l.ID, l.Outcome(), bytesText(l.Bytes), humanize.Time(l.StartedAt), l.Cwd, brief(l.Command)}
+	})
+}
+
+func brief(command string) string {
+	const width = 100
+	line := []rune(strings.Join(strings.Fields(command), " "))
+	if len(line) > width {
+		return string(line[:width]) + "…"
+	}
+	return string(line)
+}
+
+func logRef(c *cli.Context, arg int) api.LogRef {
+	ref := api.LogRef{Log: c.Args().Get(arg)}
+	// A subject picks among logs. One that is named needs no picking, whatever SPILLWAY_SUBJECT says.
+	if ref.Log == "" || ref.Log == api.LastLog {
+		ref.Subject = c.String("subject")
+	}
+	return ref
+}
+
+func readLog(c *cli.Context, daemon *client.Client) error {
+	room, err := budget(c)
+	if err := cmp.Or(err, wantArgs(c, 1, 1)); err != nil {
+		return err
+	}
+	reply, err := client.Call(c.Context, daemon, api.ReadLog, api.Read{
+		LogRef: logRef(c, 0), Span: api.Span{Lines: c.String("lines"), Bytes: c.String("bytes")}, MaxOutputSize: room,
+	})
+	if err != nil {
+		return err
+	}
+	return showText(c, reply, reply.Text)
+}
+
+func showText(c *cli.Context, record any, text string) error {
+	if c.Bool("json") {
+		return printJSON(record)
+	}
+	return writeText(os.Stdout, text)
+}
+
+func grepLogs(c *cli.Context, daemon *client.Client) error {
+	room, err := budget(c)
+	if err := cmp.Or(err, wantArgs(c, 1, 2)); err != nil {
+		return err
+	}
+	reply, err := client.Call(c.Context, daemon, api.GrepLogs, api.Grep{
+		LogRef: logRef(c, 1), Pattern: c.Args().First(), IgnoreCase: c.Bool("ignore-case"), Fixed: c.Bool("fixed"),
+		Context: c.Int("context"), MaxMatches: c.Int("max-matches"), From: c.String("from"), MaxOutputSize: room,
+	})
+	if err == nil {
+		err = showText(c, reply, reply.Text)
+	}
+	if err == nil && reply.Matches == 0 {
+		return status(1)
+	}
+	return err
+}
+
+func deleteLog(c *cli.Context, daemon *client.Client) error {
+	if err := wantArgs(c, 1, 1); err != nil {
+		return err
+	}
+	reply, err := client.Call(c.Context, daemon, api.DeleteLog, logRef(c, 0))
+	if err != nil {
+		return err
+	}
+	return showText(c, reply, "")
+}
+
+func logLimits(c *cli.Context, daemon *client.Client) error {
+	each, badEach := size(c, "max-log-bytes")
+	total, badTotal := size(c, "max-bytes")
+	if err := cmp.Or(badEach, badTotal); err != nil {
+		return err
+	}
+	use, err := client.Call(c.Context, daemon, api.LogAllowance, api.SetLogLimits{})
+	limits := use.LogLimits
+	if c.IsSet("max-bytes") {
+		limits.MaxBytes, limits.MaxLogBytes = total, min(total, limits.MaxLogBytes)
+	}
+	if c.IsSet("max-log-bytes") {
+		limits.MaxLogBytes = each
+	}
+	if c.IsSet("max-age-hours") {
+		limits.MaxAgeHours = c.Int64("max-age-hours")
+	}
+	if err == nil && limits != use.LogLimits {
+		use, err = client.Call(c.Context, daemon, api.LogAllowance, api.SetLogLimits{Set: &limits})
+	}
+	if err != nil {
+		return err
+	}
+	return printJSON(use)
+}

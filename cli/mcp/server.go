@@ -1,0 +1,63 @@
+// Package mcp serves Spillway's commands, logs and artifacts as MCP tools.
+package mcp
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"spillway/daemon/client"
+	"spillway/daemon/launch"
+)
+
+const instructions = "Run shell commands with execute_command. Output that is too big comes back as a preview, " +
+	"with the likely failure in it and the path of the whole log. Look further with grep_log and read_log, " +
+	"or with your own file tools; do not run the command again through head or tail."
+
+// server runs commands itself, in its own directory and environment, and asks the daemon for the rest.
+type server struct {
+	target  launch.Target
+	daemon  *client.Client
+	subject string
+	// closing ends with the session, and stops the commands that still owe a reply.
+	closing context.Context
+}
+
+// Serve answers on standard input and output until the client goes away or ctx ends.
+func Serve(ctx context.Context, target launch.Target, subject, version string) error {
+	s := &server{target: target, daemon: target.Client(), subject: subject, closing: ctx}
+	defer s.daemon.Close()
+	tools := sdk.NewServer(&sdk.Implementation{Name: "spillway", Version: version}, &sdk.ServerOptions{Instructions: instructions})
+	s.addCommandTools(tools)
+	s.addLogTools(tools)
+	s.addArtifactTools(tools)
+	if err := tools.Run(ctx, &sdk.StdioTransport{}); ctx.Err() == nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+// effect is what a tool does to the world, for the harness that must approve it.
+type effect int
+
+const (
+	reads effect = iota
+	destroys
+	doesAnything
+)
+
+// add registers a tool that answers in plain text, which costs a model fewer tokens than JSON does.
+func add[In any](tools *sdk.Server, name string, does effect, description string, handle func(context.Context, In) (string, error)) {
+	tool := &sdk.Tool{Name: name, Description: description, Annotations: &sdk.ToolAnnotations{
+		ReadOnlyHint: does == reads, DestructiveHint: new(does != reads), OpenWorldHint: new(does == doesAnything),
+	}}
+	sdk.AddTool(tools, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
+		text, err := handle(ctx, in)
+		if err != nil {
+			return nil, nil, err
+		}
+		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil, nil
+	})
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"spillway/daemon"
+	"spillway/daemon/home"
+	"spillway/daemon/launch"
+	"spillway/daemon/shim"
+	"spillway/spill"
+)
+
+func serveCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "serve",
+		Usage: "run the daemon in the foreground; other commands start one when they need it",
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "ephemeral", EnvVars: []string{"SPILLWAY_EPHEMERAL"}, Usage: "keep everything in a temp folder, and remove it at the end"},
+			&cli.StringFlag{Name: "group", EnvVars: []string{"SPILLWAY_GROUP"}, Usage: "share the socket and the mounts with group `NAME`"},
+			&cli.BoolFlag{Name: "on-demand", Hidden: true},
+		},
+		Action: serve,
+	}
+}
+
+func serve(c *cli.Context) error {
+	dir, settings, err := place(c)
+	if err != nil {
+		return err
+	}
+	config := daemon.Config{
+		Home: dir, Settings: settings, Ephemeral: c.Bool("ephemeral"), OnDemand: c.Bool("on-demand"),
+		Token: environmentToken(), TokenFile: absolute(c.String("token-file")),
+		Version: version(), Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+	}
+	ready := false
+	config.Ready = func(dir home.Dir) {
+		ready = true
+		if config.OnDemand {
+			launch.Answer(nil)
+		} else if config.Ephemeral {
+			fmt.Printf("SPILLWAY_DATA_DIR=%s\n", spill.Quote(string(dir)))
+		}
+	}
+	if config.OnDemand {
+		nameProcess()
+		launch.CloseInherited(syscall.Stderr + 1)
+	}
+	// A reader of our log that goes away must not take the daemon with it.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	// Past this, the collector works harder in place of letting the heap double.
+	debug.SetMemoryLimit(160 << 20)
+
+	err = daemon.Serve(shim.UntilSignal(c.Context), config)
+	if err != nil && config.OnDemand && !ready {
+		launch.Answer(err)
+	}
+	return err
+}

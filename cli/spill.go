@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"spillway/daemon/shim"
+)
+
+func spillCommand() *cli.Command {
+	return &cli.Command{
+		Name:   "spill",
+		Usage:  "treat standard input as run treats a command's output",
+		Flags:  outputFlags(),
+		Action: spillInput,
+	}
+}
+
+func spillInput(c *cli.Context) error {
+	t, badTarget := target(c)
+	out, badOutput := output(c)
+	if err := cmp.Or(badTarget, badOutput); err != nil {
+		return err
+	}
+	if isTerminal(os.Stdin) {
+		return errors.New("spill reads standard input: pipe something in, or use `spillway run`")
+	}
+	t.Revive(c.Context)
+	spilled, err := shim.Capture(untilDone(shim.UntilSignal(c.Context), os.Stdin), out, t)
+	if err != nil && spilled.Bytes == 0 {
+		return err
+	}
+	if c.Bool("json") {
+		return errors.Join(printJSON(spilled), err)
+	}
+	return errors.Join(writeText(os.Stdout, spilled.Preview), err)
+}
+
+// untilDone ends a reader with ctx, so that a signal still gets a preview of what came before it.
+func untilDone(ctx context.Context, from *os.File) io.Reader {
+	read, write := io.Pipe()
+	context.AfterFunc(ctx, func() { write.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		// The wrapper hides WriteTo, which would bring its own small buffer.
+		_, err := io.CopyBuffer(write, struct{ io.Reader }{from}, make([]byte, 256<<10))
+		write.CloseWithError(err)
+	}()
+	return read
+}

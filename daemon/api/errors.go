@@ -1,0 +1,43 @@
+package api
+
+// Code is the kind of an Error. Match one with errors.Is(err, api.NotFound).
+type Code string
+
+// Every code that the daemon answers with.
+const (
+	Unauthenticated  Code = "unauthenticated"
+	Forbidden        Code = "forbidden"
+	InvalidArtifact  Code = "invalid_artifact"
+	InvalidBody      Code = "invalid_body"
+	InvalidExport    Code = "invalid_export"
+	InvalidErasure   Code = "invalid_erasure"
+	NoSubject        Code = "no_subject"
+	NotFound         Code = "not_found"
+	MethodNotAllowed Code = "method_not_allowed"
+	ArtifactConflict Code = "artifact_conflict"
+	Conflict         Code = "conflict"
+	StorageCapacity  Code = "storage_capacity"
+	RateLimited      Code = "rate_limited"
+	StoreDamaged     Code = "store_damaged"
+	Internal         Code = "internal"
+	Unavailable      Code = "unavailable"
+)
+
+func (c Code) Error() string { return string(c) }
+
+// Error is a refusal by the daemon.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }
+func (e *Error) Unwrap() error { return e.Code }
+
+// ErrorReply is the body of every reply that is not a success.
+type ErrorReply struct {
+	Error *Error `json:"error"`
+}
+
+// ErrorTrailer is the HTTP trailer that says why a streamed reply stops short.
+const ErrorTrailer = "Spillway-Error"

@@ -1,0 +1,98 @@
+package daemon
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"spillway/daemon/api"
+	"spillway/store"
+)
+
+// call is one request, and the means to answer it.
+type call struct {
+	store.Actor
+	credential store.Credential
+	// authenticated reports whether the token still works, for a call that lasts.
+	authenticated func() bool
+
+	request   *http.Request
+	writer    http.ResponseWriter
+	conn      *http.ResponseController
+	streaming bool
+}
+
+func newCall(w http.ResponseWriter, r *http.Request) *call {
+	c := &call{request: r, writer: w, conn: http.NewResponseController(w)}
+	// This also bounds how long the server discards the body of a refused request.
+	_ = c.conn.SetReadDeadline(time.Now().Add(bodyTimeout))
+	return c
+}
+
+func (c *call) ctx() context.Context { return c.request.Context() }
+
+func (c *call) reply(status int, body any) {
+	text, _ := json.Marshal(body) // the api's types always encode
+	text = append(text, '\n')
+	c.writer.Header().Set("Content-Type", "application/json")
+	c.writer.Header().Set("Content-Length", strconv.Itoa(len(text)))
+	_ = c.conn.SetWriteDeadline(time.Now().Add(replyTimeout))
+	c.writer.WriteHeader(status)
+	_, _ = c.writer.Write(text) // a client that has gone needs no more
+}
+
+// fail answers with an error. A stream that has begun can only stop short, and say why in its trailer.
+func (c *call) fail(err error) api.Code {
+	refusal := translate(err, c.request.URL.Path)
+	switch {
+	case c.streaming:
+		c.writer.Header().Set(api.ErrorTrailer, string(refusal.Code)+" "+refusal.Message)
+		return refusal.Code
+	case refusal.Code == api.RateLimited:
+		c.writer.Header().Set("Retry-After", "1")
+	case refusal.Code == api.Unauthenticated:
+		c.writer.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	c.reply(httpStatus(refusal.Code), api.ErrorReply{Error: refusal})
+	return refusal.Code
+}
+
+// stream returns a writer for a reply of any size. Until its first write, the call can still fail with a status.
+func (c *call) stream(contentType string) io.Writer { return replyStream{c, contentType} }
+
+type replyStream struct {
+	*call
+	contentType string
+}
+
+func (s replyStream) Write(p []byte) (int, error) {
+	if !s.authenticated() {
+		return 0, errRevoked()
+	}
+	if !s.streaming {
+		s.streaming = true
+		s.writer.Header().Set("Content-Type", s.contentType)
+		s.writer.Header().Set("Trailer", api.ErrorTrailer)
+	}
+	_ = s.conn.SetWriteDeadline(time.Now().Add(stallTimeout))
+	return s.writer.Write(p)
+}
+
+// output returns the body of a request that streams a command's output.
+func (c *call) output() io.Reader { return requestStream{c} }
+
+type requestStream struct{ *call }
+
+func (s requestStream) Read(p []byte) (int, error) {
+	_ = s.conn.SetReadDeadline(time.Now().Add(silenceTimeout))
+	n, err := s.request.Body.Read(p)
+	if !s.authenticated() {
+		return 0, errRevoked()
+	}
+	return n, err
+}
+
+func errRevoked() error { return refuse(api.Unauthenticated, "the credential was revoked, or expired") }

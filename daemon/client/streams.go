@@ -1,0 +1,78 @@
+package client
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+
+	"spillway/daemon/api"
+	"spillway/spill/logdir"
+)
+
+// Spill sends output to be saved and previewed. The query takes max_output_size,
+// data_subject_id, spill, spill_dir and redact.
+func (c *Client) Spill(ctx context.Context, output io.Reader, query url.Values) (reply api.Spilled, err error) {
+	response, err := c.send(ctx, http.MethodPost, api.SpillPath+"?"+query.Encode(), http.Header{}, output)
+	if err != nil {
+		return reply, err
+	}
+	return reply, decode(response, &reply)
+}
+
+// Upload stores a finished log that was written where the daemon cannot see it.
+func (c *Client) Upload(ctx context.Context, name string, record logdir.Record, log io.Reader) (reply api.Log, err error) {
+	text, err := json.Marshal(record)
+	if err != nil {
+		return reply, err
+	}
+	header := http.Header{api.RecordHeader: {base64.StdEncoding.EncodeToString(text)}}
+	response, err := c.send(ctx, http.MethodPost, api.UploadPath+"?name="+url.QueryEscape(name), header, log)
+	if err != nil {
+		return reply, err
+	}
+	return reply, decode(response, &reply)
+}
+
+// Export writes what a selector picks, as one JSON object.
+func (c *Client) Export(ctx context.Context, to io.Writer, selector api.Selector) error {
+	return c.download(ctx, to, api.ExportPath, selector)
+}
+
+// ExportTar is Export as a tar, which also holds the logs' bytes.
+func (c *Client) ExportTar(ctx context.Context, to io.Writer, selector api.Selector) error {
+	return c.download(ctx, to, api.ExportTarPath, selector)
+}
+
+// Backup writes a snapshot of the whole store.
+func (c *Client) Backup(ctx context.Context, to io.Writer, request api.Backup) error {
+	return c.download(ctx, to, api.BackupPath, request)
+}
+
+// Metrics writes the daemon's metrics in Prometheus's text format.
+func (c *Client) Metrics(ctx context.Context, to io.Writer) error {
+	response, err := c.send(ctx, http.MethodGet, api.MetricsPath, http.Header{}, nil)
+	if err != nil {
+		return err
+	}
+	return copyBody(to, response)
+}
+
+func (c *Client) download(ctx context.Context, to io.Writer, path string, request any) error {
+	response, err := c.post(ctx, path, request)
+	if err != nil {
+		return err
+	}
+	return copyBody(to, response)
+}
+
+func copyBody(to io.Writer, response *http.Response) error {
+	defer response.Body.Close()
+	if _, err := io.Copy(to, response.Body); err != nil {
+		return fmt.Errorf("the transfer stopped short: %w", err)
+	}
+	return trailerError(response)
+}

@@ -1,0 +1,53 @@
+package daemon
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"spillway/daemon/home"
+)
+
+const ephemeralPrefix = "spillway-ephemeral-"
+
+// becomeEphemeral moves the data directory to a temp folder. The daemon keeps
+// the usual socket, with a link beside it by which clients find that folder,
+// unless the socket was left to us and another daemon has it.
+func (d *daemon) becomeEphemeral(mayMove bool) error {
+	root, err := os.MkdirTemp("", ephemeralPrefix)
+	if err != nil {
+		return err
+	}
+	d.Home = home.Dir(filepath.Join(root, "data"))
+	d.atEnd(func() error { return removeEphemeral(d.Home) })
+	if mayMove && answers(d.Settings.Socket) {
+		d.Settings.Socket = filepath.Join(root, "spillway.sock")
+	}
+	return d.Home.Make()
+}
+
+// linkEphemeral runs once the socket is ours. It also clears up after an ephemeral daemon that was killed.
+func (d *daemon) linkEphemeral() error {
+	link := home.EphemeralLink(d.Settings.Socket)
+	if old, err := os.Readlink(link); err == nil {
+		if strings.HasPrefix(filepath.Base(filepath.Dir(old)), ephemeralPrefix) {
+			err = removeEphemeral(home.Dir(old))
+		}
+		if err := errors.Join(err, os.Remove(link)); err != nil {
+			return err
+		}
+	}
+	if !d.Ephemeral {
+		return nil
+	}
+	d.atEnd(func() error { return os.Remove(link) })
+	return os.Symlink(string(d.Home), link)
+}
+
+func removeEphemeral(dir home.Dir) (err error) {
+	for _, root := range append(dir.TempRoots(false), filepath.Dir(string(dir))) {
+		err = errors.Join(err, os.RemoveAll(root))
+	}
+	return err
+}

@@ -1,0 +1,57 @@
+package daemon
+
+import (
+	"github.com/google/uuid"
+
+	"spillway/daemon/api"
+	"spillway/store"
+)
+
+// selector checks a selector, and refuses a bad one with the route's own code.
+func selector(in api.Selector, bad api.Code) (store.Selector, error) {
+	sel := store.Selector{Subject: in.Subject, Sources: map[uuid.UUID]bool{}}
+	switch {
+	case in.Subject == "" && len(in.Sources) == 0:
+		return sel, refuse(api.NoSubject, "give data_subject_id or source_observation_ids")
+	case in.Subject != "" && len(in.Sources) > 0:
+		return sel, refuse(bad, "give data_subject_id or source_observation_ids, not both")
+	case len(in.Sources) > api.MaxSources:
+		return sel, refuse(bad, "source_observation_ids holds %d ids; the limit is %d", len(in.Sources), api.MaxSources)
+	case in.Subject != "":
+		if err := store.CheckSubject(in.Subject); err != nil {
+			return sel, refuse(bad, "%v", err)
+		}
+	}
+	for _, text := range in.Sources {
+		id, err := parseID("each of source_observation_ids", text)
+		if err != nil {
+			return sel, refuse(bad, "%v", err)
+		}
+		sel.Sources[id] = true
+	}
+	return sel, nil
+}
+
+func sections(c store.Counts) map[string]int {
+	return map[string]int{api.ArtifactSection: c.Artifacts, api.LogSection: c.Logs}
+}
+
+func (d *daemon) erase(c *call, in api.Erasure) (api.ErasureReply, error) {
+	sel, err := selector(in.Selector, api.InvalidErasure)
+	if err != nil {
+		return api.ErasureReply{}, err
+	}
+	// A log that is not in the index would be missed.
+	if err := d.logs.scanProject(c.Project); err != nil {
+		return api.ErasureReply{}, err
+	}
+	damaged := len(d.store.Damage()) > 0
+	e, err := d.store.Erase(c.Actor, sel)
+	if err == nil && damaged {
+		err = d.logs.reconcile(true)
+	}
+	return api.ErasureReply{
+		Selector: in.Selector, Scope: c.Project, RequestID: e.ID.String(), CompletedAt: e.Completed,
+		Deleted: sections(e.Deleted), Residual: sections(e.Residual), Clean: e.Residual == store.Counts{},
+	}, err
+}

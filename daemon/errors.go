@@ -1,0 +1,77 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"syscall"
+
+	"spillway/daemon/api"
+	"spillway/daemon/shim"
+	"spillway/spill/logdir"
+	"spillway/store"
+)
+
+func refuse(code api.Code, format string, args ...any) error {
+	return &api.Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func invalid(format string, args ...any) error { return refuse(api.InvalidBody, format, args...) }
+
+// translate is the one place where an error gets its code. The artifact routes have two codes of their own.
+func translate(err error, path string) *api.Error {
+	code := codeOf(err)
+	if strings.HasPrefix(path, "/v1/artifacts/") {
+		switch code {
+		case api.InvalidBody:
+			code = api.InvalidArtifact
+		case api.Conflict:
+			code = api.ArtifactConflict
+		}
+	}
+	return &api.Error{Code: code, Message: strings.ReplaceAll(err.Error(), "\n", "; ")}
+}
+
+func codeOf(err error) api.Code {
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		return refusal.Code
+	}
+	switch {
+	case errors.Is(err, store.ErrInvalid), errors.Is(err, shim.ErrRefused):
+		return api.InvalidBody
+	case errors.Is(err, store.ErrNotFound):
+		return api.NotFound
+	case errors.Is(err, store.ErrConflict):
+		return api.Conflict
+	case errors.Is(err, store.ErrCapacity), errors.Is(err, logdir.ErrFloor), errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return api.StorageCapacity
+	case errors.Is(err, store.ErrDamaged):
+		return api.StoreDamaged
+	case errors.Is(err, store.ErrClosed):
+		return api.Unavailable
+	}
+	return api.Internal
+}
+
+func httpStatus(code api.Code) int {
+	switch code {
+	case api.Unauthenticated:
+		return http.StatusUnauthorized
+	case api.Forbidden:
+		return http.StatusForbidden
+	case api.NotFound:
+		return http.StatusNotFound
+	case api.MethodNotAllowed:
+		return http.StatusMethodNotAllowed
+	case api.ArtifactConflict, api.Conflict:
+		return http.StatusConflict
+	case api.StorageCapacity, api.RateLimited:
+		return http.StatusTooManyRequests
+	case api.StoreDamaged, api.Internal:
+		return http.StatusInternalServerError
+	case api.Unavailable:
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusBadRequest
+}

@@ -1,0 +1,83 @@
+package daemon
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+	"time"
+
+	"spillway/daemon/api"
+	"spillway/spill/logdir"
+	"spillway/store"
+)
+
+// handler makes the checks that every route shares, and counts the outcome.
+func (d *daemon) handler(r route) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		began := time.Now()
+		c := newCall(w, request)
+		outcome := "ok"
+		if err := d.admit(c, r); err != nil {
+			code := c.fail(err)
+			if outcome = string(code); code == api.Internal || code == api.StoreDamaged {
+				// Only the cause, because a path around it may be one that a caller chose.
+				d.Logger.Error("a request failed", "route", r.path, "code", code, "error", logdir.Cause(err))
+			}
+		}
+		d.metrics.countRequest(r.path, outcome, began)
+	}
+}
+
+func (d *daemon) admit(c *call, r route) error {
+	scheme, token, _ := strings.Cut(c.request.Header.Get("Authorization"), " ")
+	credential, ok := d.store.Authenticate(strings.TrimSpace(token))
+	if !ok || !strings.EqualFold(scheme, "Bearer") {
+		return refuse(api.Unauthenticated, "the bearer token is missing, unknown, revoked or expired")
+	}
+	named := c.request.Header.Get(api.ProjectHeader)
+	c.credential = credential
+	c.Actor = store.Actor{Project: cmp.Or(named, credential.Project), Principal: credential.ID}
+	if err := c.need(r.need); err != nil {
+		return err
+	}
+	if c.Project != credential.Project {
+		if credential.Access != store.Owner {
+			return refuse(api.Forbidden, "only the owner's token may name a project")
+		}
+		if _, err := d.store.Project(c.Project); err != nil && r.path != string(api.CreateProject) {
+			return err
+		}
+	}
+	if c.request.Method != r.method {
+		c.writer.Header().Set("Allow", r.method)
+		return refuse(api.MethodNotAllowed, "%s takes %s", r.path, r.method)
+	}
+	leave, err := d.gate.enter(credential.ID)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	c.authenticated = func() bool {
+		_, ok := d.store.Authenticate(strings.TrimSpace(token))
+		return ok
+	}
+	return r.serve(c)
+}
+
+func (c *call) need(access store.Access) error {
+	if !c.credential.Access.Covers(access) {
+		return refuse(api.Forbidden, "this takes %s access, and the credential has %s", access, c.credential.Access)
+	}
+	return nil
+}
+
+// needExec guards whatever acts as the daemon's user.
+func (c *call) needExec() error {
+	switch {
+	case !c.credential.Exec:
+		return refuse(api.Forbidden, "this takes a credential with the exec right")
+	case !peerOf(c.ctx()).isOurUser():
+		return refuse(api.Forbidden, "only a process of the daemon's own user may do this; run the command yourself and post its output")
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"spillway/daemon/home"
+)
+
+const stopTimeout = 30 * time.Second
+
+// Terminate asks the daemon of a data directory to stop, and waits until it has
+// let go. It reports whether one was running.
+func Terminate(ctx context.Context, dir home.Dir) (running bool, err error) {
+	pid, held := dir.Holder()
+	switch {
+	case !held:
+		return false, nil
+	case pid <= 0:
+		return true, fmt.Errorf("the daemon of %s runs in another container: stop it there", dir)
+	}
+	defer awaitExit(pid)()
+	if err := syscall.Kill(pid, syscall.SIGTERM); err != nil {
+		return true, fmt.Errorf("cannot signal the daemon (pid %d): %w", pid, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
+	defer cancel()
+	for holder := pid; holder == pid; holder, _ = dir.Holder() {
+		select {
+		case <-ctx.Done():
+			return true, fmt.Errorf("the daemon has not stopped: `kill -9 %d` is safe, and loses nothing", pid)
+		case <-time.After(poll):
+		}
+	}
+	return true, nil
+}
+
+// awaitExit returns a function that gives a process a moment to be gone, since it lets go of its lock just before.
+func awaitExit(pid int) (wait func()) {
+	fd, err := unix.PidfdOpen(pid, 0)
+	return func() {
+		if err == nil {
+			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 1000)
+			unix.Close(fd)
+		}
+	}
+}

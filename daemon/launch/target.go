@@ -1,0 +1,65 @@
+// Package launch finds the daemon that a command means, and starts or stops it.
+package launch
+
+import (
+	"context"
+
+	"spillway/daemon/client"
+	"spillway/daemon/home"
+)
+
+// Self is this program. os.Executable would name a file that `go run` deletes, or that an upgrade replaces.
+const Self = "/proc/self/exe"
+
+// Target is a daemon, and who we are to it.
+type Target struct {
+	Home home.Dir
+	// Settings holds only what the caller chose.
+	Settings home.Settings
+	// Token is empty for the owner.
+	Token string
+	// Project is empty unless the caller named one.
+	Project     string
+	NoAutostart bool
+}
+
+// Guest reports whether we hold a token that is not the owner's, and so may have nothing but the socket.
+func (t Target) Guest() bool {
+	if t.Token == "" {
+		return false
+	}
+	owner, _ := home.ReadToken(t.Home.TokenFile())
+	return t.Token != owner
+}
+
+// mayStart is false for a guest of someone else's daemon, whose token no new daemon would know.
+func (t Target) mayStart() bool {
+	if t.Token != "" {
+		if _, err := home.ReadToken(t.Home.TokenFile()); err != nil {
+			return false
+		}
+	}
+	return !t.NoAutostart
+}
+
+// Client returns a client that starts the daemon if it must and may.
+func (t Target) Client() *client.Client {
+	config := client.Config{Home: t.Home, Socket: t.Settings.Socket, Token: t.Token, Project: t.Project}
+	if t.mayStart() {
+		config.Start = t.Start
+	}
+	return client.New(config)
+}
+
+// Revive brings back a daemon that a crash or a reboot took, so that old
+// pointers open again. It costs two system calls if there is nothing to do.
+func (t Target) Revive(ctx context.Context) {
+	if _, held := t.Home.Holder(); held {
+		return
+	}
+	if _, ran := t.Home.Record(); ran && t.mayStart() {
+		ctx, cancel := context.WithTimeout(ctx, Patience)
+		defer cancel()
+		_ = t.Start(ctx) // a command runs all the same, and `spillway doctor` says what is wrong
+	}
+}

@@ -1,0 +1,166 @@
+package daemon
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"spillway/daemon/api"
+	"spillway/daemon/home"
+	"spillway/fusefs"
+	"spillway/store"
+)
+
+// mount is a place where a project should show.
+type mount struct {
+	home.Mount
+	view *fusefs.Mount
+	// problem says why view is nil.
+	problem error
+}
+
+type mounts struct {
+	mu  sync.RWMutex
+	all []mount
+}
+
+// source is a project as fusefs wants it.
+type source struct {
+	store.Tree
+	logs *logIndex
+}
+
+func (s source) OpenLog(r *store.Record) (*os.File, error) { return s.logs.open(r) }
+
+// prepareMounts clears what a dead daemon left mounted, and refuses a chosen mount
+// point that cannot work. If the default one cannot, the daemon does without.
+func (d *daemon) prepareMounts() error {
+	last, _ := d.Home.Record()
+	for _, m := range wantedMounts(last.Settings) {
+		_ = fusefs.ClearStale(home.Resolve(m.Dir)) // if it is wanted again, the next loop reports it
+	}
+	for _, m := range wantedMounts(d.Settings) {
+		problem := fusefs.ClearStale(home.Resolve(m.Dir))
+		if problem == nil {
+			problem = m.Check(d.Home, d.Settings.Socket)
+		}
+		if problem != nil && len(d.Settings.Mounts) > 0 {
+			return problem
+		}
+		d.mounts.all = append(d.mounts.all, mount{Mount: m, problem: problem})
+	}
+	return nil
+}
+
+func wantedMounts(s home.Settings) []home.Mount {
+	if len(s.Mounts) > 0 || s.NoMount || s.Socket == "" {
+		return s.Mounts
+	}
+	return []home.Mount{{Project: api.DefaultProject, Dir: filepath.Join(filepath.Dir(s.Socket), "fs")}}
+}
+
+func (d *daemon) mountAll() {
+	d.atEnd(d.mounts.close)
+	for i, m := range d.mounts.list() {
+		if m.problem == nil {
+			m = d.mount(m.Mount)
+			d.mounts.set(i, m)
+		}
+		if m.problem != nil {
+			d.Logger.Warn("no mount; pointers will be plain files", "project", m.Project, "why", m.problem)
+		}
+	}
+}
+
+func (d *daemon) mount(at home.Mount) mount {
+	m := mount{Mount: at}
+	if m.problem = d.makeDir(m.Dir); m.problem == nil {
+		m.view, m.problem = fusefs.New(home.Resolve(m.Dir), source{d.store.Tree(m.Project), d.logs},
+			fusefs.Options{Group: d.group, Now: time.Now, Logger: d.Logger})
+	}
+	if m.problem == nil {
+		d.Logger.Info("mounted", "project", m.Project, "dir", m.Dir, "passthrough", m.view.Passthrough())
+	}
+	return m
+}
+
+// remount brings back a mount that someone has unmounted or aborted, since pointers lead there.
+func (d *daemon) remount() {
+	for i, m := range d.mounts.list() {
+		if m.view != nil && m.view.Check() != nil {
+			_ = m.view.Close() // a failure shows in the mount that follows
+			d.mounts.set(i, d.mount(m.Mount))
+		}
+	}
+}
+
+func (ms *mounts) list() []mount {
+	ms.mu.RLock()
+	defer ms.mu.RUnlock()
+	return ms.all
+}
+
+// set copies, so that a list stays as it was returned.
+func (ms *mounts) set(i int, m mount) {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	ms.all = slices.Clone(ms.all)
+	ms.all[i] = m
+}
+
+// of returns the first working mount of a project, or else one that says why there is none.
+func (ms *mounts) of(project string) mount {
+	best := mount{problem: errNotMounted}
+	for _, m := range ms.list() {
+		if m.Project == project && best.view == nil {
+			best = m
+		}
+	}
+	return best
+}
+
+var errNotMounted = errors.New("the daemon was started with --no-mount, or with no --mount for this project")
+
+// path returns where a record shows, or "" if its project is not mounted.
+func (ms *mounts) path(r *store.Record) string {
+	if m := ms.of(r.Project); m.view != nil {
+		return m.Dir + "/" + r.Path().String()
+	}
+	return ""
+}
+
+func (ms *mounts) invalidate(changes []store.Change) (err error) {
+	for _, m := range ms.list() {
+		if m.view != nil {
+			ours := slices.DeleteFunc(slices.Clone(changes), func(c store.Change) bool { return c.Project != m.Project })
+			err = errors.Join(err, m.view.Invalidate(ours))
+		}
+	}
+	return err
+}
+
+func (ms *mounts) check() (err error) {
+	for _, m := range ms.list() {
+		if m.view != nil {
+			err = errors.Join(err, m.view.Check())
+		}
+	}
+	return err
+}
+
+func (ms *mounts) close() (err error) {
+	for _, m := range ms.list() {
+		if m.view != nil {
+			err = errors.Join(err, m.view.Close())
+		}
+	}
+	return err
+}
+
+// showsOther reports whether a path lies in the mount of some other project.
+func (ms *mounts) showsOther(project, path string) bool {
+	return slices.ContainsFunc(ms.list(), func(m mount) bool { return m.Project != project && home.Within(path, m.Dir) })
+}

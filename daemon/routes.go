@@ -1,0 +1,103 @@
+package daemon
+
+import (
+	"net/http"
+
+	"spillway/daemon/api"
+	"spillway/store"
+)
+
+// route is one row of the API.
+type route struct {
+	method, path string
+	need         store.Access
+	serve        func(*call) error
+}
+
+func (d *daemon) routeTable() []route {
+	return []route{
+		post(api.PutArtifact, store.Agent, d.putArtifact),
+		post(api.GetArtifact, store.ReadOnly, d.getArtifact),
+		post(api.ListArtifacts, store.ReadOnly, d.listArtifacts),
+		post(api.FindArtifact, store.ReadOnly, d.findArtifact),
+		post(api.DeleteArtifact, store.Agent, d.deleteArtifact),
+		post(api.ArtifactAllowance, store.ReadOnly, d.artifactLimits),
+
+		asOurUser(post(api.Exec, store.Agent, d.exec)),
+		{http.MethodPost, api.SpillPath, store.Agent, d.spill},
+		{http.MethodPost, api.UploadPath, store.Agent, d.upload},
+		asOurUser(post(api.AdoptLog, store.Owner, d.adoptLog)),
+		post(api.ListLogs, store.ReadOnly, d.listLogs),
+		post(api.ReadLog, store.ReadOnly, d.readLog),
+		post(api.GrepLogs, store.ReadOnly, d.grepLogs),
+		post(api.DeleteLog, store.Agent, d.deleteLog),
+		post(api.LogAllowance, store.ReadOnly, d.logLimits),
+		post(api.ListJobs, store.ReadOnly, d.listJobs),
+		post(api.WaitJob, store.ReadOnly, d.waitJob),
+		asOurUser(post(api.KillJob, store.Agent, d.killJob)),
+
+		{http.MethodPost, api.ExportPath, store.ReadOnly, d.exportJSON},
+		{http.MethodPost, api.ExportTarPath, store.ReadOnly, d.exportTar},
+		post(api.Erase, store.ReadWrite, d.erase),
+
+		post(api.GetStatus, store.ReadOnly, d.status),
+		post(api.ListAudit, store.Owner, d.listAudit),
+		post(api.CreateProject, store.Owner, d.createProject),
+		post(api.ListProjects, store.Owner, d.listProjects),
+		post(api.SetRetention, store.Owner, d.setRetention),
+		post(api.IssueCredential, store.Owner, d.issueCredential),
+		post(api.ListCredentials, store.Owner, d.listCredentials),
+		post(api.RevokeCredential, store.Owner, d.revokeCredential),
+		{http.MethodPost, api.BackupPath, store.Owner, d.backup},
+		{http.MethodGet, api.MetricsPath, store.Owner, d.writeMetrics},
+	}
+}
+
+// post makes a route of a function from one JSON object to another.
+func post[Request, Reply any](path api.Route[Request, Reply], need store.Access, handle func(*call, Request) (Reply, error)) route {
+	return route{http.MethodPost, string(path), need, func(c *call) error {
+		var request Request
+		if err := c.decode(&request); err != nil {
+			return err
+		}
+		reply, err := handle(c, request)
+		if err != nil {
+			return err
+		}
+		c.reply(http.StatusOK, reply)
+		return nil
+	}}
+}
+
+// asOurUser marks a route that acts as the daemon's user.
+func asOurUser(r route) route {
+	serve := r.serve
+	r.serve = func(c *call) error {
+		if err := c.needExec(); err != nil {
+			return err
+		}
+		return serve(c)
+	}
+	return r
+}
+
+func (d *daemon) routes() http.Handler {
+	mux := http.NewServeMux()
+	for _, r := range d.routeTable() {
+		mux.Handle(r.path, d.handler(r))
+	}
+	mux.HandleFunc("GET /health", func(w http.ResponseWriter, r *http.Request) {
+		newCall(w, r).reply(http.StatusOK, map[string]string{"status": "ok"})
+	})
+	mux.HandleFunc("GET /ready", func(w http.ResponseWriter, r *http.Request) {
+		if d.check() != nil {
+			newCall(w, r).fail(refuse(api.Unavailable, "the store or a mount does not answer"))
+			return
+		}
+		newCall(w, r).reply(http.StatusOK, map[string]string{"status": "ready"})
+	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		newCall(w, r).fail(refuse(api.NotFound, "no such route"))
+	})
+	return mux
+}

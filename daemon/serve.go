@@ -1,0 +1,214 @@
+// Package daemon serves the store, the mounts and the supervisor over HTTP on a Unix socket.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"spillway/daemon/home"
+	"spillway/daemon/launch"
+	"spillway/spill/logdir"
+	"spillway/store"
+	"spillway/systemd"
+)
+
+// shutdownGrace is how long requests in flight may take to finish.
+const shutdownGrace = 2 * time.Second
+
+// Config is how to run a daemon.
+type Config struct {
+	Home     home.Dir
+	Settings home.Settings
+	// Ephemeral serves a temp folder in Home's place, and removes it at the end.
+	Ephemeral bool
+	// OnDemand marks a daemon that a command started, which gives way to any other.
+	OnDemand bool
+	// Token, if set, becomes the owner's. TokenFile, if set, gets a copy of the owner's.
+	Token, TokenFile string
+	Version          string
+	Logger           *slog.Logger
+	// Ready is called once the daemon serves.
+	Ready func(home.Dir)
+}
+
+type daemon struct {
+	Config
+	group   *int
+	started time.Time
+	store   *store.Store
+	mounts  mounts
+	logs    *logIndex
+	gate    *gate
+	metrics *metricSet
+	// stopping closes when the daemon begins to stop.
+	stopping chan struct{}
+	// undo holds what to close at the end, in the order opened.
+	undo []func() error
+}
+
+// Serve runs a daemon until ctx ends, and leaves nothing mounted. Commands that it started run on.
+func Serve(ctx context.Context, config Config) (err error) {
+	d := &daemon{Config: config, started: time.Now(), gate: newGate(), stopping: make(chan struct{})}
+	defer func() {
+		for i := len(d.undo) - 1; i >= 0; i-- {
+			err = errors.Join(err, d.undo[i]())
+		}
+	}()
+	listener, lock, err := d.open(ctx)
+	if err != nil {
+		return err
+	}
+	return d.serve(ctx, listener, lock)
+}
+
+func (d *daemon) atEnd(undo func() error) { d.undo = append(d.undo, undo) }
+
+func (d *daemon) open(ctx context.Context) (listener net.Listener, lock *os.File, err error) {
+	activated, err := systemd.Listener()
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := d.settle(activated); err != nil {
+		return nil, nil, err
+	}
+	if lock, err = d.lock(ctx); err != nil {
+		return nil, nil, err
+	}
+	d.atEnd(lock.Close)
+	if err := cmp.Or(checkNotRestoring(d.Home), d.prepareMounts()); err != nil {
+		return nil, nil, err
+	}
+	if err := d.openStore(); err != nil {
+		return nil, nil, err
+	}
+	if listener = activated; activated == nil {
+		if listener, err = d.listen(); err != nil {
+			return nil, nil, err
+		}
+	}
+	d.mountAll()
+	if err := d.Home.SaveRecord(home.Record{Settings: d.Settings, PID: os.Getpid(), OnDemand: d.OnDemand}); err != nil {
+		d.Logger.Warn("cannot record the socket in the data directory", "error", err)
+	}
+	return listener, lock, nil
+}
+
+// settle fills in the settings that were left to their defaults, and checks them all.
+func (d *daemon) settle(activated *net.UnixListener) (err error) {
+	if d.group, err = lookupGroup(d.Settings.Group); err != nil {
+		return err
+	}
+	standard, _ := d.Home.DefaultSocket(d.group != nil)
+	chosen := d.Settings.Socket
+	if activated != nil {
+		chosen = activated.Addr().String()
+	}
+	d.Settings.Socket = cmp.Or(chosen, standard)
+	if err := cmp.Or(d.Settings.Check(d.Home), d.Home.ClaimSocketDir(d.Settings.Socket)); err != nil {
+		return err
+	}
+	for _, m := range d.Settings.Mounts {
+		if err := store.CheckProjectName(m.Project); err != nil {
+			return err
+		}
+	}
+	if d.Ephemeral {
+		return d.becomeEphemeral(chosen == "")
+	}
+	return d.Home.Make()
+}
+
+// lock makes this the data directory's one daemon. A unit takes over from one that was started on demand.
+func (d *daemon) lock(ctx context.Context) (*os.File, error) {
+	lock, err := d.Home.Lock()
+	if last, _ := d.Home.Record(); errors.Is(err, home.ErrLocked) && last.OnDemand && os.Getenv("NOTIFY_SOCKET") != "" {
+		d.Logger.Info("taking over from a daemon that was started on demand")
+		if _, err := launch.Terminate(ctx, d.Home); err != nil {
+			return nil, err
+		}
+		lock, err = d.Home.Lock()
+	}
+	if errors.Is(err, home.ErrLocked) {
+		pid, _ := d.Home.Holder()
+		return nil, fmt.Errorf("a daemon (pid %d) is already running for %s: run `spillway stop` first", pid, d.Home)
+	}
+	return lock, err
+}
+
+func (d *daemon) openStore() (err error) {
+	var disk unix.Statfs_t
+	if err := unix.Statfs(string(d.Home), &disk); err != nil {
+		return err
+	}
+	d.metrics = newMetricSet()
+	d.logs = &logIndex{home: d.Home, minFree: d.Settings.MinFree, logger: d.Logger}
+	d.store, err = store.Open(string(d.Home), store.Options{
+		MinFree:   cmp.Or(d.Settings.MinFree, logdir.DefaultFloor(&disk)),
+		RemoveLog: d.logs.removeFile,
+		OnChange:  d.changed,
+		Logger:    d.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	d.atEnd(d.store.Close)
+	d.logs.store = d.store
+	for _, fault := range d.store.Damage() {
+		d.Logger.Error("the store is damaged", "fault", fault)
+	}
+	d.logs.publishLimits()
+	return d.setOwnerToken()
+}
+
+func (d *daemon) changed(changes []store.Change) {
+	d.metrics.countChanges(changes)
+	if err := d.mounts.invalidate(changes); err != nil {
+		d.Logger.Error("cannot cut off a reader of an erased log", "error", err)
+	}
+}
+
+func (d *daemon) serve(ctx context.Context, listener net.Listener, lock *os.File) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	server := &http.Server{
+		Handler:           d.routes(),
+		ConnContext:       withPeer,
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(d.Logger.Handler(), slog.LevelWarn),
+	}
+	var tasks sync.WaitGroup
+	tasks.Go(func() { stop(server.Serve(listener)) })
+	tasks.Go(func() { stop(d.keepHouse(ctx, lock)) })
+	tasks.Go(func() { d.feedWatchdog(ctx) })
+	d.Logger.Info("serving", "version", d.Version, "socket", d.Settings.Socket, "data_dir", d.Home)
+	systemd.Ready()
+	d.Ready(d.Home)
+
+	<-ctx.Done()
+	d.Logger.Info("stopping", "why", context.Cause(ctx).Error())
+	systemd.Stopping()
+	close(d.stopping)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		server.Close()
+	}
+	d.gate.drain()
+	tasks.Wait()
+	if cause := context.Cause(ctx); errors.Is(cause, errDataDirGone) {
+		return cause
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"spillway/systemd"
+)
+
+const (
+	// tick bounds how long an expired artifact stays in a cached listing.
+	tick       = 250 * time.Millisecond
+	scanEvery  = 4   // ticks
+	sweepEvery = 240 // ticks
+)
+
+var errDataDirGone = errors.New("the data directory was removed")
+
+// keepHouse adopts logs, applies the limits and gives back disk space, until ctx ends.
+func (d *daemon) keepHouse(ctx context.Context, lock *os.File) error {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	// A lasting fault, such as a full disk, is logged once.
+	faults := map[string]string{}
+	attempt := func(chore string, err error) {
+		if err == nil {
+			delete(faults, chore)
+		} else if faults[chore] != err.Error() {
+			faults[chore] = err.Error()
+			d.Logger.Warn("upkeep failed", "chore", chore, "error", err)
+		}
+	}
+	for n := 0; ; n++ {
+		var stat unix.Stat_t
+		if unix.Fstat(int(lock.Fd()), &stat) == nil && stat.Nlink == 0 {
+			return errDataDirGone
+		}
+		if n%scanEvery == 0 {
+			attempt("scan", d.logs.scan())
+			attempt("compact", d.store.Compact())
+			d.remount()
+		}
+		if n%sweepEvery == 0 {
+			attempt("reconcile", d.logs.reconcile(false))
+			d.logs.publishLimits()
+		}
+		if n%sweepEvery == 0 || d.store.Due() {
+			attempt("sweep", d.store.Sweep())
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+	}
+}
+
+// check proves that the store commits and that every mount answers.
+func (d *daemon) check() error { return errors.Join(d.store.Check(), d.mounts.check()) }
+
+func (d *daemon) feedWatchdog(ctx context.Context) {
+	for period := systemd.WatchdogPeriod(); period > 0; {
+		if err := d.check(); err == nil {
+			systemd.Alive()
+		} else {
+			d.Logger.Error("the health check failed", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(period):
+		}
+	}
+}
