@@ -37,7 +37,9 @@ func daemonFlags() []cli.Flag {
 
 // place reads where the daemon is, or is to be.
 func place(c *cli.Context) (dir home.Dir, settings home.Settings, err error) {
-	dir = cmp.Or(home.Dir(absolute(c.String("data-dir"))), home.Default())
+	if dir = home.Dir(absolute(c.String("data-dir"))); dir == "" {
+		dir = launch.DefaultHome()
+	}
 	settings = home.Settings{Socket: absolute(c.String("socket")), NoMount: c.Bool("no-mount"), Group: c.String("group")}
 	mounts := c.StringSlice("mount")
 	if len(mounts) == 0 && !settings.NoMount {

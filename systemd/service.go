@@ -1,12 +1,10 @@
-// Package systemd is the daemon's side of systemd: readiness, the watchdog and
-// socket activation. Its folder also holds the units and the packaging.
+// Package systemd speaks to systemd for the daemon (readiness, the watchdog and socket
+// activation), and finds the unit for a client. Its folder also holds the units and the packaging.
 package systemd
 
 import (
 	"errors"
 	"net"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/activation"
@@ -42,15 +40,4 @@ func notify(state string) { _, _ = daemon.SdNotify(false, state) }
 func WatchdogPeriod() time.Duration {
 	limit, _ := daemon.SdWatchdogEnabled(false)
 	return limit / 3
-}
-
-// Strip removes from an environment what systemd meant for the service alone.
-func Strip(environ []string) []string {
-	prefixes := []string{
-		"NOTIFY_SOCKET=", "LISTEN_", "WATCHDOG_", "INVOCATION_ID=", "JOURNAL_STREAM=", "SYSTEMD_EXEC_PID=", "MANAGERPID",
-		"MAINPID", "MEMORY_PRESSURE_", "RUNTIME_DIRECTORY=", "STATE_DIRECTORY=", "CREDENTIALS_DIRECTORY=",
-	}
-	return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
-	})
 }

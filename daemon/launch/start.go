@@ -31,10 +31,16 @@ const (
 	readyWord = "ready"
 )
 
-// Start returns once a daemon answers. Of many callers at once, one starts it.
+// Start returns once a daemon answers. Of many callers at once, one starts it, unless systemd does.
 func (t Target) Start(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
+	if left, err := t.leaveToUnit(ctx); err != nil {
+		return err
+	} else if left {
+		_, err = t.awaitHolder(ctx)
+		return err
+	}
 	if err := t.Home.Make(); err != nil {
 		return err
 	}

@@ -3,6 +3,9 @@ package launch
 
 import (
 	"context"
+	"os"
+	"path/filepath"
+	"syscall"
 
 	"spillway/daemon/client"
 	"spillway/daemon/home"
@@ -35,11 +38,19 @@ func (t Target) Guest() bool {
 // mayStart is false for a guest of someone else's daemon, whose token no new daemon would know.
 func (t Target) mayStart() bool {
 	if t.Token != "" {
-		if _, err := home.ReadToken(t.Home.TokenFile()); err != nil {
+		if owner, err := home.ReadToken(t.Home.TokenFile()); err != nil || t.Token != owner && t.foreignSocket() {
 			return false
 		}
 	}
 	return !t.NoAutostart
+}
+
+// foreignSocket reports whether the caller chose a socket in another's folder, where our daemon has not listened.
+// If that folder lets us write, a daemon of ours would take the place of theirs while it restarts.
+func (t Target) foreignSocket() bool {
+	var dir syscall.Stat_t
+	return t.Settings.Socket != "" && t.Settings.Socket != t.Home.Socket() &&
+		syscall.Stat(filepath.Dir(t.Settings.Socket), &dir) == nil && int(dir.Uid) != os.Geteuid()
 }
 
 // Client returns a client that starts the daemon if it must and may.
@@ -47,12 +58,14 @@ func (t Target) Client() *client.Client {
 	config := client.Config{Home: t.Home, Socket: t.Settings.Socket, Token: t.Token, Project: t.Project}
 	if t.mayStart() {
 		config.Start = t.Start
+	} else if t.Settings.Socket == "" {
+		config.Start = t.awaitUnit
 	}
 	return client.New(config)
 }
 
 // Revive brings back a daemon that a crash or a reboot took, so that old
-// pointers open again. It costs two system calls if there is nothing to do.
+// pointers open again. It costs a few system calls if there is nothing to do.
 func (t Target) Revive(ctx context.Context) {
 	if _, held := t.Home.Holder(); held {
 		return

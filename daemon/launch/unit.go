@@ -1,0 +1,91 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"path/filepath"
+	"strings"
+
+	"spillway/daemon/client"
+	"spillway/daemon/home"
+	"spillway/systemd"
+)
+
+// DefaultHome is the data directory of a command that names none: that of this user's unit, or else the usual one.
+func DefaultHome() home.Dir {
+	if unit, found := systemd.Find(); found {
+		return homeOf(unit)
+	}
+	return home.Default()
+}
+
+func homeOf(unit systemd.Unit) home.Dir {
+	dir := unit.Setting("SPILLWAY_DATA_DIR")
+	if dir == "" {
+		return home.Default()
+	}
+	// The daemon reads it in the same way, from the unit's working directory.
+	if rest, found := strings.CutPrefix(dir, "~/"); found {
+		return home.Dir(filepath.Join(systemd.HomeDir(), rest))
+	}
+	return home.Dir(filepath.Join("/", dir))
+}
+
+// Unit returns the unit whose business the target's data directory is.
+func (t Target) Unit() (systemd.Unit, bool) {
+	unit, found := systemd.Find()
+	return unit, found && home.Resolve(string(homeOf(unit))) == home.Resolve(string(t.Home))
+}
+
+// leaveToUnit has systemd start the daemon, if that is its job, and waits until
+// the daemon answers. A socket unit holds connections through a restart.
+func (t Target) leaveToUnit(ctx context.Context) (left bool, err error) {
+	unit, found := t.Unit()
+	if !found {
+		// With the lock free, only a socket unit of the operator's own can be listening where the last daemon did.
+		last, ran := t.Home.Record()
+		if _, held := t.Home.Holder(); held || !ran || last.OnDemand || greet(ctx, last.Socket) != nil {
+			return false, nil
+		}
+		_, held := t.Home.Holder()
+		return held, nil
+	}
+	err = greet(ctx, unit.Socket)
+	if err != nil && t.mayStart() {
+		if err = unit.Listen(ctx); err == nil {
+			err = greet(ctx, unit.Socket)
+		}
+	}
+	if err != nil {
+		return true, fmt.Errorf("%w: the unit %s is stopped or has failed (%w); see `%s`, then run `%s`",
+			client.ErrNoDaemon, unit.Name, err, unit.Systemctl("status", "service"), unit.Systemctl("start", "service"))
+	}
+	return true, nil
+}
+
+// awaitUnit stands in for Start where we may start nothing. Connecting to a socket is no start of ours.
+func (t Target) awaitUnit(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	_, err := t.leaveToUnit(ctx)
+	return err
+}
+
+// greet returns once a daemon has answered on a socket, and so has recorded where it is.
+func greet(ctx context.Context, socket string) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	if _, err = io.WriteString(conn, "GET /health HTTP/1.0\r\n\r\n"); err == nil {
+		_, err = conn.Read(make([]byte, 1))
+	}
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("no answer on %s", socket)
+	}
+	return err
+}
