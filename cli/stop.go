@@ -18,11 +18,16 @@ func stopCommand() *cli.Command {
 	return &cli.Command{
 		Name:   "stop",
 		Usage:  "stop the daemon and unmount; running commands go on",
+		Flags:  []cli.Flag{&cli.BoolFlag{Name: "crashed", Hidden: true}},
 		Action: stop,
 	}
 }
 
 func stop(c *cli.Context) error {
+	if c.Bool("crashed") { // a unit's ExecStopPost, which must stop no other daemon
+		dir, _, _ := place(c)
+		return daemon.ClearMounts(dir)
+	}
 	t, err := target(c)
 	if err != nil {
 		return err
@@ -47,6 +52,8 @@ func stop(c *cli.Context) error {
 	}
 	if !running {
 		note("no daemon is running for %s", t.Home)
+	} else if unit, found := t.Unit(); found {
+		note("systemd starts it again at the next connection; to prevent that, run `%s`", unit.Systemctl("stop", "socket"))
 	}
 	return daemon.Retire(t.Home)
 }

@@ -9,13 +9,21 @@ import (
 
 // Retire clears what a stopped or dead daemon left, so that no command brings it back without need.
 func Retire(dir home.Dir) error {
-	last, ran := dir.Record()
+	_, ran := dir.Record()
 	if _, held := dir.Holder(); held || !ran {
 		return nil
 	}
-	var err error
+	return errors.Join(ClearMounts(dir), dir.ForgetRecord())
+}
+
+// ClearMounts detaches what a dead daemon left mounted.
+func ClearMounts(dir home.Dir) (err error) {
+	if _, held := dir.Holder(); held {
+		return nil
+	}
+	last, _ := dir.Record()
 	for _, m := range wantedMounts(last.Settings) {
 		err = errors.Join(err, fusefs.ClearStale(home.Resolve(m.Dir)))
 	}
-	return errors.Join(err, dir.ForgetRecord())
+	return err
 }
