@@ -30,6 +30,11 @@ func (d *daemon) exec(c *call, in api.Command) (api.Result, error) {
 		return api.Result{}, err
 	}
 	defer leave()
+	release, err := systemd.WithholdCapabilities()
+	if err != nil {
+		return api.Result{}, err
+	}
+	defer release()
 
 	// A caller that hangs up stops its command. Our own shutdown closes the
 	// connection too, and that must not.
