@@ -10,11 +10,30 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+
+	"spillway/daemon/home"
 )
 
-// listen takes the socket, replacing one that a dead daemon left.
-func (d *daemon) listen() (net.Listener, error) {
+// listen takes the socket, from systemd or by itself, and opens it to the group.
+func (d *daemon) listen(activated *net.UnixListener) (listener net.Listener, err error) {
 	path := d.Settings.Socket
+	if listener = activated; activated == nil {
+		if listener, err = d.bind(path); err != nil {
+			return nil, err
+		}
+	} else if d.group == nil {
+		// A unit's socket outlives a daemon that shared it. One that is not ours is as its unit wants it.
+		_ = os.Chmod(path, 0o600)
+	}
+	if err := errors.Join(d.share(path, 0o660), d.linkEphemeral()); err != nil {
+		return nil, err
+	}
+	d.warnIfShutOut()
+	return listener, nil
+}
+
+// bind replaces a socket that a dead daemon left.
+func (d *daemon) bind(path string) (net.Listener, error) {
 	if err := d.makeDir(filepath.Dir(path)); err != nil {
 		return nil, fmt.Errorf("cannot make the socket's folder: %w", err)
 	}
@@ -38,7 +57,7 @@ func (d *daemon) listen() (net.Listener, error) {
 		return nil, err
 	}
 	d.unlinkAtEnd(listener, path)
-	return listener, errors.Join(d.share(path, 0o660), d.linkEphemeral())
+	return listener, nil
 }
 
 // unlinkAtEnd removes the socket only if it is still ours: a socket unit may have taken the path meanwhile.
@@ -73,7 +92,8 @@ func (d *daemon) makeDir(dir string) error {
 			return err
 		}
 	}
-	if _, err := os.Stat(dir); err == nil && dir != standardBase {
+	// The default folders are ours alone, and may have been shared with another group before.
+	if _, err := os.Stat(dir); err == nil && (standardBase == "" || !home.Within(dir, standardBase)) {
 		return nil
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
@@ -90,6 +110,26 @@ func (d *daemon) share(path string, mode os.FileMode) error {
 		return fmt.Errorf("cannot share with group %s, of which this user must be a member: %w", d.Settings.Group, err)
 	}
 	return os.Chmod(path, mode)
+}
+
+// warnIfShutOut names a folder that keeps the group from the socket or a mount.
+// That is no error, since a container may be given a folder below it.
+func (d *daemon) warnIfShutOut() {
+	if d.group == nil {
+		return
+	}
+	paths := []string{d.Settings.Socket}
+	for _, m := range d.Settings.Mounts {
+		paths = append(paths, m.Dir)
+	}
+	for _, path := range paths {
+		for dir := home.Resolve(filepath.Dir(path)); dir != "/"; dir = filepath.Dir(dir) {
+			var stat syscall.Stat_t
+			if syscall.Stat(dir, &stat) == nil && stat.Mode&0o001 == 0 && (int(stat.Gid) != *d.group || stat.Mode&0o010 == 0) {
+				d.Logger.Warn("the group cannot enter a folder on the way", "group", d.Settings.Group, "folder", dir, "to", path)
+			}
+		}
+	}
 }
 
 // lookupGroup takes a name or, as containers have, a bare number. It returns nil for none.

@@ -91,10 +91,8 @@ func (d *daemon) open(ctx context.Context) (listener net.Listener, lock *os.File
 	if err := d.openStore(); err != nil {
 		return nil, nil, err
 	}
-	if listener = activated; activated == nil {
-		if listener, err = d.listen(); err != nil {
-			return nil, nil, err
-		}
+	if listener, err = d.listen(activated); err != nil {
+		return nil, nil, err
 	}
 	d.mountAll()
 	if err := d.Home.SaveRecord(home.Record{Settings: d.Settings, PID: os.Getpid(), OnDemand: d.OnDemand}); err != nil {
