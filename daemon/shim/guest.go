@@ -2,62 +2,141 @@ package shim
 
 import (
 	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"time"
 
+	"github.com/google/renameio/v2"
+
+	"spillway/daemon/api"
 	"spillway/daemon/launch"
 	"spillway/spill/logdir"
 )
 
-// uploadRate, in bytes a second, is the slowest that an upload may go.
-const uploadRate = 10 << 20
+const (
+	// uploadRate, in bytes a second, is the slowest that an upload may go.
+	uploadRate = 10 << 20
+	// guestPrefix starts the name of a guest's folder, and of no project's.
+	guestPrefix = ".guest-"
+	// unsentSuffix marks a log whose upload failed. Whoever removes the mark tries again.
+	unsentSuffix = ".unsent"
+)
 
 // guest has only the socket and a token. It writes a log in a temp folder of its
 // own, which no daemon scans, and uploads it once it is finished.
-type guest struct{ launch.Target }
+type guest struct {
+	launch.Target
+	// printed holds the names of the logs whose local path was given out while they ran.
+	printed sync.Map
+}
 
-func (g guest) Limits() logdir.Limits {
+func (g *guest) Limits() logdir.Limits {
 	limits := logdir.DefaultLimits()
 	limits.MinFree = g.Settings.MinFree
 	return limits
 }
 
-func (g guest) Folders(yield func(logdir.Folder) bool) {
+// Folders are the token's own, so that an unsent log never goes to another token's project.
+func (g *guest) Folders(yield func(logdir.Folder) bool) {
+	name := fmt.Sprintf("%s%.8x", guestPrefix, sha256.Sum256([]byte(g.Token)))
 	for _, root := range g.Home.TempRoots(true) {
-		if !yield(logdir.Folder(filepath.Join(root, ".guest"))) {
+		if !yield(logdir.Folder(filepath.Join(root, name))) {
 			return
 		}
 	}
 }
 
-func (g guest) Announce(log *logdir.Writer, finished bool) string {
-	if finished && log.Home != "" {
-		defer log.Home.Tidy(g.Limits(), log.Name)
-		if pointer := g.upload(log); pointer != "" && log.Dir == log.Home && log.Home.Remove(log.Name, false) == nil {
-			return pointer
+func (g *guest) Announce(log *logdir.Writer, finished bool) string {
+	local := log.Dir.Path(log.Name)
+	switch {
+	case !finished:
+		g.printed.Store(log.Name, true)
+	case log.Dir == log.Home:
+		defer g.tidy(log)
+		stored, sent := g.send(log.Home, log.Name)
+		if !sent {
+			break
 		}
+		g.sendUnsent(log.Home)
+		if stored == "" {
+			break
+		}
+		if _, printed := g.printed.Load(log.Name); printed {
+			redirect(local, stored)
+		} else {
+			_ = log.Home.Remove(log.Name, false) // what stays is tidied later
+		}
+		return stored
+	case log.Home != "":
+		_ = log.Home.Forget(log.Name) // a log in a folder that the caller chose is the caller's
 	}
-	return firstThatOpens(log.Dir.Path(log.Name))
+	return firstThatOpens(local)
 }
 
-// upload returns the stored log's path, if that opens here and holds the same lines as ours.
-func (g guest) upload(log *logdir.Writer) string {
-	record, _, err := log.Home.Describe(log.Name)
-	if err != nil || log.Home.Forget(log.Name) != nil || log.Dir != log.Home {
-		return ""
-	}
-	file, err := log.Dir.Open(log.Name)
+// send uploads a finished log, or marks it unsent. It returns the stored log's
+// path, if that opens here and holds the same lines as ours.
+func (g *guest) send(folder logdir.Folder, name string) (stored string, sent bool) {
+	record, _, err := folder.Describe(name)
 	if err != nil {
-		return ""
+		return "", false
+	}
+	file, err := folder.Open(name)
+	if err != nil {
+		return "", false
 	}
 	defer file.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), launch.Patience+time.Duration(log.Size()/uploadRate)*time.Second)
+	info, err := file.Stat()
+	if err != nil {
+		return "", false
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), launch.Patience+time.Duration(info.Size()/uploadRate)*time.Second)
 	defer cancel()
 	c := g.Client()
 	defer c.Close()
-	stored, err := c.Upload(ctx, log.Name, record, file)
-	if err != nil || stored.Bytes != log.Size() {
-		return ""
+	log, err := c.Upload(ctx, name, record, file)
+	if err != nil && !errors.Is(err, api.Conflict) { // a conflict is an earlier try whose reply was lost
+		_ = os.WriteFile(folder.Path(name+unsentSuffix), nil, 0o600) // without the mark, the log only stays here
+		return "", false
 	}
-	return firstThatOpens(stored.Path)
+	_ = folder.Forget(name) // it goes with the log otherwise
+	if log.Bytes != info.Size() {
+		return "", true
+	}
+	return firstThatOpens(log.Path), true
+}
+
+// sendUnsent catches up after an outage, for as long as a command can be kept waiting.
+func (g *guest) sendUnsent(folder logdir.Folder) {
+	entries, _ := os.ReadDir(string(folder))
+	deadline := time.Now().Add(launch.Patience)
+	for _, entry := range entries {
+		name, marked := strings.CutSuffix(entry.Name(), unsentSuffix)
+		if marked && time.Now().Before(deadline) && os.Remove(folder.Path(entry.Name())) == nil {
+			if stored, _ := g.send(folder, name); stored != "" {
+				redirect(folder.Path(name), stored)
+			}
+		}
+	}
+}
+
+// redirect replaces a local log with a link to the stored one. A pointer that
+// was printed still opens, and an erasure leaves no copy behind it.
+func redirect(local, stored string) {
+	_ = renameio.Symlink(stored, local) // the copy serves if this fails
+}
+
+// tidy also covers the folders of tokens that are no longer used.
+func (g *guest) tidy(written *logdir.Writer) {
+	root := filepath.Dir(string(written.Home))
+	entries, _ := os.ReadDir(root)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), guestPrefix) {
+			logdir.Folder(filepath.Join(root, entry.Name())).Tidy(g.Limits(), written.Name)
+		}
+	}
 }

@@ -15,7 +15,7 @@ import (
 
 func newHost(t launch.Target) spill.Host {
 	if t.Guest() {
-		return guest{t}
+		return &guest{Target: t}
 	}
 	return owner{t}
 }
