@@ -7,16 +7,14 @@ import (
 	"strings"
 )
 
-// A release sets these with -ldflags -X. Any other build takes what the Go tool recorded.
-var release, commit string
-
+// version is what the Go tool recorded of the checkout: its tag or a pseudo-version, and its commit.
 func version() string {
-	name, revision := release, commit
+	var name, revision string
 	if build, ok := debug.ReadBuildInfo(); ok {
-		name = cmp.Or(name, strings.Trim(build.Main.Version, "()"))
+		name = strings.Trim(build.Main.Version, "()")
 		for _, setting := range build.Settings {
 			if setting.Key == "vcs.revision" {
-				revision = cmp.Or(revision, setting.Value)
+				revision = setting.Value
 			}
 		}
 	}
