@@ -10,12 +10,12 @@ import (
 	"spillway/spill/mask"
 )
 
-// Capture treats a stream as the output of a command whose status is unknown.
+// Capture treats a stream as the output of a command whose status is unknown, unless out.Of has it.
 // If reading fails, what was read is still kept and returned.
 func Capture(from io.Reader, out Output, cwd string, host Host) (Spilled, error) {
-	s := &stream{origin: newOrigin(out, host, "", cwd), name: logdir.Stdout}
+	s := &stream{origin: newOrigin(out, host, out.Of.Command, cwd), name: logdir.Stdout}
 	err := copyStream(s, from)
-	text, pointer := s.finish(logdir.End{}, nil)
+	text, pointer := s.finish(logdir.End{ExitCode: out.Of.ExitCode}, nil)
 	return Spilled{Preview: text, Artifact: pointer, Bytes: s.bytes, Lines: s.lineCount()}, err
 }
 

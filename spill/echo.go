@@ -2,10 +2,12 @@ package spill
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"time"
 	"unicode/utf8"
+
+	"spillway/spill/mask"
+	"spillway/spill/preview"
 )
 
 const (
@@ -18,50 +20,79 @@ const (
 type echo struct {
 	to    io.Writer // nil until the command has run for echoAfter
 	limit int
-	shown int // bytes of the stream
-	spent int // the same, and our own lines
+	shown int    // bytes of the stream
+	said  []byte // those bytes, and our own lines
 	atEnd bool
+	// everything lifts the limit, for a command that has no log to be followed in.
+	everything bool
 }
 
-func (e *echo) show(output []byte) {
+// show takes the start of the stream, and the piece of the stream that came last.
+func (e *echo) show(start, last []byte) {
+	if e.everything {
+		_, _ = e.to.Write(last)
+		return
+	}
 	if e.to == nil || e.atEnd {
 		return
 	}
-	fresh := output[e.shown:]
-	if e.atEnd = len(output) > e.limit; e.atEnd {
+	fresh := start[e.shown:]
+	if e.atEnd = len(start) > e.limit; e.atEnd {
 		end := e.limit
-		for end > e.shown && !utf8.RuneStart(output[end]) {
+		for end > e.shown && !utf8.RuneStart(start[end]) {
 			end--
 		}
-		fresh = output[e.shown:end]
+		fresh = start[e.shown:end]
 		if line := bytes.LastIndexByte(fresh, '\n'); line >= 0 || e.shown > 0 {
 			fresh = fresh[:line+1]
 		}
 	}
-	_, _ = e.to.Write(fresh) // a caller that has gone is noticed by its signal
+	e.say(fresh)
 	e.shown += len(fresh)
-	e.spent += len(fresh)
+}
+
+func (e *echo) say(text []byte) {
+	_, _ = e.to.Write(text) // a caller that has gone is noticed by its signal
+	e.said = append(e.said, text...)
+}
+
+// notice says a line of our own.
+func (e *echo) notice(line string) {
+	if len(e.said) > 0 && e.said[len(e.said)-1] != '\n' {
+		line = "\n" + line
+	}
+	e.say([]byte(line + "\n"))
 }
 
 func (s *stream) startEcho(to io.Writer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.echo.to = to
-	s.echo.show(s.held)
+	s.echo.show(s.held, nil)
 }
 
 // echoPointer tells the watcher where the rest of the stream can be followed.
+// If that is nowhere, it catches up and holds nothing back from then on.
 func (s *stream) echoPointer() {
 	pointer := s.follow()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	line := "[spillway: still running; only its first output shows until it ends]\n"
-	if pointer != "" {
-		line = fmt.Sprintf("[spillway: still running; only its first output shows until it ends. Live log: %s]\n", pointer)
+	switch {
+	case pointer != "":
+		s.echo.notice("[spillway: still running; only its first output shows until it ends. Live log: " + pointer + "]")
+		return
+	case s.over:
+		s.echo.say([]byte(s.render(preview.Options{Unknown: true})))
+	default:
+		s.echo.say(s.held[s.echo.shown:])
 	}
-	if s.echo.shown > 0 && s.held[s.echo.shown-1] != '\n' {
-		line = "\n" + line
+	s.echo.everything = true
+}
+
+// echoed is how much of the log the watcher has seen. Masks make that differ from the bytes shown.
+func (s *stream) echoed() int {
+	if s.NoRedact || s.echo.shown == 0 {
+		return s.echo.shown
 	}
-	n, _ := io.WriteString(s.echo.to, line)
-	s.echo.spent += n
+	return len(mask.String(string(s.held[:s.echo.shown]), s.environ))
 }

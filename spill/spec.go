@@ -34,8 +34,18 @@ type Output struct {
 	// Dir takes the log in place of the store.
 	Dir     string
 	Subject string
+	// Window is set if the reply goes to a reader that cuts what is too long for it.
+	Window Window
+	// Of is the command behind a captured stream, if that is known.
+	Of Finished
 	// Text is set if the reply must be valid UTF-8. Other output is then saved, however small.
 	Text bool
+}
+
+// Finished is a command that someone else ran.
+type Finished struct {
+	Command  string
+	ExitCode *int
 }
 
 // Spec is a command, and what becomes of its output.

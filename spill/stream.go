@@ -48,7 +48,7 @@ func (s *stream) Write(p []byte) (int, error) {
 	} else if room := s.echo.limit + 1 - len(s.held); room > 0 {
 		s.held = append(s.held, p[:min(room, len(p))]...)
 	}
-	s.echo.show(s.held)
+	s.echo.show(s.held, p)
 	return len(p), nil
 }
 
@@ -77,10 +77,12 @@ func (s *stream) lineCount() int64 {
 
 // verbatim returns the output and then the notices, if they make a reply as they are.
 func (s *stream) verbatim(succeeded bool, notices []string) (text string, ok bool) {
-	if s.over || s.Text && !utf8.Valid(s.held) {
-		return "", false
+	if !s.echo.everything {
+		if s.over || s.Text && !utf8.Valid(s.held) {
+			return "", false
+		}
+		text = string(s.held[s.echo.shown:])
 	}
-	text = string(s.held[s.echo.shown:])
 	if len(notices) > 0 {
 		if s.midLine {
 			text += "\n"
@@ -91,7 +93,8 @@ func (s *stream) verbatim(succeeded bool, notices []string) (text string, ok boo
 	if succeeded {
 		limit = max(limit, s.Whole)
 	}
-	return text, s.bytes == 0 || s.echo.spent+len(text) <= limit
+	fits := len(s.echo.said)+len(text) <= limit && s.Window.shows(s.echo.said, text, succeeded)
+	return text, s.bytes == 0 || s.echo.everything || fits
 }
 
 // finish closes the stream and returns its reply and the path of its log, if any.
@@ -127,9 +130,14 @@ func (s *stream) soFar(notices []string) (text, pointer string, followed bool) {
 }
 
 func (s *stream) render(o preview.Options) string {
-	o.Budget, o.OmitHead = max(1, s.budget()-s.echo.spent), s.echo.shown
+	o.Budget, o.OmitHead = max(1, s.budget()-len(s.echo.said)), s.echoed()
 	o.Bytes, o.Lines = s.bytes, s.lineCount()
-	return s.saving.render(o)
+	text := s.saving.render(o)
+	for o.Budget > 1 && !s.Window.shows(s.echo.said, text, false) {
+		o.Budget = o.Budget * 3 / 4
+		text = s.saving.render(o)
+	}
+	return text
 }
 
 // keep saves a finished stream that passed as it was, for when its reply reached nobody.
