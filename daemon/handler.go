@@ -24,7 +24,7 @@ func (d *daemon) handler(r route) http.HandlerFunc {
 				d.Logger.Error("a request failed", "route", r.path, "code", code, "error", logdir.Cause(err))
 			}
 		}
-		d.metrics.countRequest(r.path, outcome, began)
+		d.metrics.countRequest(r.path, outcome, time.Since(began))
 	}
 }
 
