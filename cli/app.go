@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"spillway/cli/setup"
 	"spillway/daemon/shim"
 	"spillway/spill"
 )
@@ -31,7 +32,7 @@ func newApp() *cli.App {
 		Version: version(),
 		Commands: finish([]*cli.Command{
 			runCommand(), spillCommand(), logCommand(), jobCommand(), artifactCommand(),
-			mcpCommand(),
+			mcpCommand(), setupCommand(),
 			serveCommand(), stopCommand(), statusCommand(), doctorCommand(), metricsCommand(),
 			exportCommand(), eraseCommand(), auditCommand(), projectCommand(), credentialCommand(),
 			backupCommand(), restoreCommand(),
@@ -95,6 +96,8 @@ func runHelper(args []string) (status int, handled bool) {
 	case len(args) == 2 && args[1] == shim.SuperviseCommand:
 		nameProcess()
 		return exitStatus(shim.Supervise(context.Background()), spill.StatusFailed), true
+	case len(args) >= 4 && args[1] == setup.WrapCommand:
+		return runWrapped(args[2], args[3], args[4:]), true
 	case len(args) == 3 && args[1] == shim.AbandonCommand:
 		if pid, err := strconv.Atoi(args[2]); err == nil && pid > 1 {
 			spill.Abandon(pid)

@@ -1,0 +1,68 @@
+package wrap
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	trayPattern = "spillway-preview-*.txt"
+	// trayLife is how long a preview may wait for a read that was cancelled or refused.
+	trayLife = time.Minute
+	// longestLine is where Gemini CLI's read_file cuts a line, in UTF-16 units. Bytes are never fewer.
+	longestLine = 2000
+)
+
+// tray is Gemini CLI's own temp folder for a project, which it may always read.
+// Erasure does not reach there, so a preview lies in it only until it has been read.
+type tray string
+
+func trayBeside(transcript string) (t tray, ok bool) {
+	at := strings.LastIndex(transcript, "/chats/")
+	return tray(transcript[:max(0, at)]), at > 0 && filepath.IsAbs(transcript)
+}
+
+func (t tray) put(preview string) (path string, err error) {
+	file, err := os.CreateTemp(string(t), trayPattern)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(fold(preview))
+	if err = cmp.Or(err, file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return file.Name(), err
+}
+
+// discard removes the preview that has just been read, if that was one, and any that was left unread.
+func (t tray) discard(read string) {
+	entries, _ := os.ReadDir(string(t))
+	for _, entry := range entries {
+		if ours, _ := filepath.Match(trayPattern, entry.Name()); !ours {
+			continue
+		}
+		if info, err := entry.Info(); entry.Name() == filepath.Base(read) || err == nil && time.Since(info.ModTime()) > trayLife {
+			_ = os.Remove(filepath.Join(string(t), entry.Name()))
+		}
+	}
+}
+
+// fold breaks the lines that read_file would cut.
+func fold(text string) string {
+	var folded strings.Builder
+	width := 0
+	for _, r := range text {
+		if r != '\n' && width+len(string(r)) > longestLine {
+			folded.WriteByte('\n')
+			width = 0
+		}
+		n, _ := folded.WriteRune(r)
+		if width += n; r == '\n' {
+			width = 0
+		}
+	}
+	return folded.String()
+}
