@@ -14,7 +14,7 @@ func arrange(app *cli.App, args []string) (arranged []string, leaf string) {
 	if slices.Contains(args, "--generate-bash-completion") && !slices.Contains(args, "--") {
 		return args, ""
 	}
-	command := &cli.Command{Subcommands: app.Commands, Flags: app.Flags}
+	command := &cli.Command{Subcommands: app.Commands}
 	var names, flags, operands []string
 	for rest := args[1:]; len(rest) > 0; rest = rest[1:] {
 		arg := rest[0]
@@ -23,7 +23,7 @@ func arrange(app *cli.App, args []string) (arranged []string, leaf string) {
 			operands, rest = append(operands, rest[1:]...), rest[:1]
 		case len(arg) > 1 && arg[0] == '-':
 			name, _, joined := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-			flag, known := findFlag(command.Flags, name).(cli.DocGenerationFlag)
+			flag, known := findFlag(slices.Concat(command.Flags, app.Flags), name).(cli.DocGenerationFlag)
 			if flags = append(flags, arg); known && flag.TakesValue() && !joined {
 				if rest = rest[1:]; len(rest) == 0 { // leave the missing value for urfave/cli to report
 					return slices.Concat(args[:1], names, flags), command.Name

@@ -42,7 +42,8 @@ func New(dir string, source Source, opts Options) (*Mount, error) {
 	settings := &fuse.MountOptions{
 		Name: fsName, FsName: fsName, Options: []string{"ro", "default_permissions"}, AllowOther: opts.Group != nil,
 		MaxWrite: maxRead, DisableXAttrs: true, MaxBackground: 64,
-		Logger: slog.NewLogLogger(opts.Logger.Handler(), slog.LevelDebug),
+		MaxStackDepth: 2, // so that passthrough works on overlayfs, as in a container
+		Logger:        slog.NewLogLogger(opts.Logger.Handler(), slog.LevelDebug),
 	}
 	target, err := attach(dir, settings.AllowOther)
 	if err != nil {

@@ -72,8 +72,11 @@ func (s *Store) Erase(by Actor, sel Selector) (e Erasure, err error) {
 	if err != nil {
 		return e, err
 	}
-	err = s.write(func(b *batch) (err error) {
-		e.Completed = b.now
+	err = s.write(func(*batch) (err error) {
+		if err := s.reap(); err != nil { // what an earlier removal could not finish
+			return err
+		}
+		e.Completed = s.now()
 		e.Residual, err = s.residue(by.Project, sel, records)
 		return err
 	})

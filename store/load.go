@@ -45,7 +45,7 @@ func (s *Store) load() error {
 			spare = append(spare, uint32(slot))
 		}
 	}
-	if err := s.keys.renew(spare); err != nil || len(s.doomed) == 0 {
+	if err := s.keys.renew(spare); err != nil {
 		return err
 	}
 	return s.reap()

@@ -47,6 +47,9 @@ func journal(doomed map[string]doom) edit {
 // reap removes files first, because only a record that still unseals says where
 // its file lies. A log whose file will not go stays doomed until the next try.
 func (s *Store) reap() error {
+	if len(s.doomed) == 0 {
+		return nil
+	}
 	var slots []uint32
 	var edits []edit
 	stuck := map[string]doom{}
@@ -73,6 +76,9 @@ func (s *Store) reap() error {
 		if _, ok := stuck[ref]; !ok {
 			s.doomed[ref] = doom{}
 		}
+	}
+	if err := s.disk.makeRoom(); err != nil {
+		return err
 	}
 	if err := s.db.apply(append(edits, journal(stuck))); err != nil {
 		return err

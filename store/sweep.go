@@ -19,15 +19,7 @@ func (s *Store) Sweep() error {
 			return err
 		}))
 	}
-	return errors.Join(err, s.write(func(*batch) error {
-		if len(s.doomed) == 0 {
-			return nil
-		}
-		if err := s.disk.makeRoom(); err != nil {
-			return err
-		}
-		return s.reap()
-	}))
+	return errors.Join(err, s.write(func(*batch) error { return s.reap() }))
 }
 
 // Due reports whether an artifact has expired that no sweep has removed. It is cheap enough to poll.

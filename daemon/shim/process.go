@@ -139,6 +139,8 @@ func Supervise(ctx context.Context) error {
 			_, _ = io.Copy(io.Discard, orders)
 			release()
 		}()
+	} else {
+		launch.CloseInherited(firstPipeFD + o.Pipes) // they are the daemon's, not the caller's
 	}
 	send := func(a answer) error {
 		untether()
@@ -162,6 +164,5 @@ func drain(o order, ready func(pointer string)) {
 		syscall.CloseOnExec(firstPipeFD + i)
 		pipes[i] = os.NewFile(uintptr(firstPipeFD+i), "pipe")
 	}
-	launch.CloseInherited(orderFD)
 	spill.Drain(pipes, o.Spec, newHost(o.Target), ready)
 }

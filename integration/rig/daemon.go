@@ -18,10 +18,14 @@ import (
 // Serve starts a daemon in the foreground, logging to serve.log in the box, and returns once it answers.
 func (b *Box) Serve(args ...string) *exec.Cmd {
 	b.T.Helper()
+	return b.serve(b.Command(append([]string{"serve"}, args...)...))
+}
+
+func (b *Box) serve(cmd *exec.Cmd) *exec.Cmd {
+	b.T.Helper()
 	log, err := os.OpenFile(b.Path("serve.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	Check(b.T, err)
 	defer log.Close()
-	cmd := b.Command(append([]string{"serve"}, args...)...)
 	cmd.Stdout, cmd.Stderr = log, log
 	Check(b.T, cmd.Start())
 	exited := make(chan error, 1)

@@ -149,6 +149,9 @@ func (c *cleanLines) examine(p piece, h *hit) {
 		}
 		c.raw = append(append(c.raw[:0], carried...), p.text...)
 		text, p.offset = c.raw, p.offset-int64(len(carried))
+		if !p.last { // its last character may be cut in two, and the overlap will bring it back
+			text = text[:runeStart(text, len(text)-1)]
+		}
 	}
 	c.cleaned = clean.Line(c.cleaned[:0], text)
 	at, matched := c.find(p)

@@ -1,0 +1,148 @@
+package integration
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"spillway/daemon/api"
+	"spillway/integration/rig"
+)
+
+func TestLogListFilters(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	b.Shell(`mkdir -p a/deep ab; (cd a/deep; spillway run -c 'seq 9000; exit 2'); (cd ab; spillway run --subject bob -- seq 9001)`)
+	job := rig.JSON[api.Result](b, "run", "--merge", "--wait", "0", "--", "sleep", "600")
+	defer b.Must("job", "kill", job.JobID)
+	commands := func(line string) (found []string) {
+		for _, row := range strings.Split(strings.TrimSpace(b.Shell(line).Stdout), "\n")[1:] {
+			cells := regexp.MustCompile(`  +`).Split(row, -1)
+			found = append(found, cells[1]+": "+cells[5])
+		}
+		return found
+	}
+	equal(t, "all", commands("spillway log list --since 1h"), []string{"running: sleep 600", "exit 0: seq 9001", "exit 2: seq 9000; exit 2"})
+	equal(t, "failed", commands("spillway log list --failed"), []string{"exit 2: seq 9000; exit 2"})
+	equal(t, "here", commands("ln -s a link; cd link; spillway log list --here"), []string{"exit 2: seq 9000; exit 2"})
+	equal(t, "subject", commands("spillway log list --subject bob"), []string{"exit 0: seq 9001"})
+	equal(t, "since", commands("spillway log list --since 1ns"), []string{"running: sleep 600"})
+	paged := 0
+	for _, err := range b.Client().Logs(t.Context(), api.LogQuery{Limit: 1}) {
+		rig.Check(t, err)
+		paged++
+	}
+	equal(t, "pages", paged, 3)
+}
+
+func TestFollowingTheHintsReadsEverythingWithinBudget(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	spillSequence(t, b)
+	spillSequence(t, b)
+	var read strings.Builder
+	for line := "spillway log read last"; line != ""; {
+		answer := b.Shell(line + " --max-output-size 9000").Stdout
+		equal(t, "within budget", len(answer) <= 9000, true)
+		text, hint, _ := strings.Cut(answer, "[more: ")
+		read.WriteString(text)
+		line = strings.TrimSuffix(hint, "]\n")
+	}
+	equal(t, "read", read.String(), sequence(9000))
+
+	matches := 0
+	for query := (api.Grep{Pattern: "77$", Context: 1, MaxOutputSize: 700}); ; {
+		reply := rig.Call(b, b.Client(), api.GrepLogs, query)
+		equal(t, "within budget", len(reply.Text) <= 700, true)
+		matches += strings.Count(reply.Text, "77\n")
+		if query.From = reply.Next; reply.Next == "" {
+			break
+		}
+		holds(t, reply.Text, "--from "+reply.Next)
+	}
+	equal(t, "matches in both logs", matches, 2*90)
+	equal(t, "nothing spilled again", len(rig.JSON[api.LogList](b, "log list").Logs), 2)
+}
+
+func TestJobIsFollowedAcrossARestart(t *testing.T) {
+	t.Parallel()
+	const script = `step() { until [ -e $1 ]; do sleep .02; done; }
+		printf '\033[32mListening\033[0m on 80\n'; step a; echo second; step b; seq 9000; echo 'FAIL: x'; seq 9000; echo third >&2; step c; exit 4`
+	for name, start := range map[string]func(*rig.Box) api.Result{
+		"run": func(b *rig.Box) api.Result {
+			return rig.JSON[api.Result](b, "run", "--until", "Listening on", "-c", script)
+		},
+		"socket": func(b *rig.Box) api.Result {
+			b.Serve()
+			return rig.Call(b, b.Client(), api.Exec, api.Command{Command: script, Cwd: b.Work, Until: "Listening on"})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := rig.New(t)
+			job := start(b)
+			equal(t, "running", [2]any{job.Running, job.Stdout}, [2]any{true, "\033[32mListening\033[0m on 80\n"})
+			equal(t, "its live logs", b.Read(job.StdoutArtifact)+b.Read(job.StderrArtifact), job.Stdout)
+			wait := func(flags ...string) api.Result {
+				return rig.JSON[api.Result](b, "job wait", append(flags, job.JobID)...)
+			}
+			equal(t, "nothing new", wait("--wait", "0").Stdout, "")
+			b.Shell("touch a")
+			equal(t, "only what is new", wait("--until", "second").Stdout, "second\n")
+
+			b.Crash()
+			b.Shell("touch b")
+			rig.Eventually(t, "stdout is all there", func() bool {
+				return b.Run("log", "grep", "^9000$").Stdout != "" && strings.HasSuffix(b.Read(job.StdoutArtifact), "x\n"+sequence(9000))
+			})
+			more := wait("--until", "third", "--max-output-size", "2000")
+			lacks(t, more.Stdout, "second")
+			equal(t, "within budget", [3]any{len(more.Stdout) <= 2000, more.Stderr, more.Running}, [3]any{true, "third\n", true})
+			holds(t, b.Run("log", "delete", job.StdoutArtifact).Stderr, "job kill")
+
+			b.Must("stop")
+			b.Shell("touch c")
+			end := b.Run("job", "wait", job.JobID)
+			equal(t, "status", end.Status, 4)
+			holds(t, end.Stdout, "Listening on 80", "FAIL: x", "Full output saved to: "+job.StdoutArtifact)
+			holds(t, b.Must("job", "list"), job.JobID+"  exit 4")
+		})
+	}
+}
+
+func TestJobEndings(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	quick := rig.JSON[api.Result](b, "run", "--wait", "10m", "-c", "echo hi; exit 2")
+	equal(t, "a command that ends in time is no job", [4]any{quick.Stdout, quick.ExitCode, quick.JobID, quick.StdoutArtifact}, [4]any{"hi\n", 2, "", ""})
+
+	job := rig.JSON[api.Result](b, "run", "--until", "name: $", "-c", "setsid sleep 600 & printf 'name: '; sleep 600")
+	killed := rig.JSON[api.Result](b, "job kill", job.JobID)
+	equal(t, "killed", [3]any{killed.Running, killed.ExitCode, b.Find("sleep 600")}, [3]any{false, -15, 0})
+
+	job = rig.JSON[api.Result](b, "run", "--wait", "0", "--timeout", "1s", "--", "sleep", "600")
+	equal(t, "timed out", b.Run("job", "wait", job.JobID).Status, 124)
+
+	job = rig.JSON[api.Result](b, "run", "--until", `\d`, "-c", "echo $PPID; sleep 600")
+	var supervisor int
+	_, err := fmt.Sscan(job.Stdout, &supervisor)
+	rig.Check(t, err)
+	rig.Check(t, syscall.Kill(supervisor, syscall.SIGKILL))
+	orphaned := b.Run("job", "wait", job.JobID)
+	equal(t, "status", orphaned.Status, 125)
+	holds(t, orphaned.Stderr, "supervisor was killed")
+	holds(t, b.Run("job", "wait", "nosuchid").Stderr, "no job")
+}
+
+func TestKillingRunBeforeItsReplyStopsAWouldBeJob(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	cmd := b.Command("run", "--until", "never", "--", "sleep", "600")
+	rig.Check(t, cmd.Start())
+	rig.Eventually(t, "it runs", func() bool { return b.Find("sleep 600") != 0 })
+	rig.Check(t, cmd.Process.Kill())
+	_ = cmd.Wait()
+	rig.Eventually(t, "it is gone", func() bool { return len(b.Processes()) == 0 })
+}
