@@ -3,6 +3,7 @@ package spill
 import (
 	"bytes"
 	"io"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -14,6 +15,8 @@ const (
 	// echoAfter lets a quick command keep its whole budget for the preview.
 	echoAfter   = 250 * time.Millisecond
 	followAfter = 3 * time.Second
+	// spareLines is room for what a caller adds to a failure or a preview, such as the exit status.
+	spareLines = 4
 )
 
 // echo shows the first of a stream as it comes, for a caller that watches a long command.
@@ -95,4 +98,16 @@ func (s *stream) echoed() int {
 		return s.echo.shown
 	}
 	return len(mask.String(string(s.held[:s.echo.shown]), s.environ))
+}
+
+// fitsLines reports whether a reply, after the echo, is within MaxLines. What follows the last newline counts, even if empty.
+func (s *stream) fitsLines(reply string, wholeSuccess bool) bool {
+	if s.MaxLines == 0 {
+		return true
+	}
+	lines := bytes.Count(s.echo.said, []byte{'\n'}) + strings.Count(reply, "\n") + 1
+	if !wholeSuccess {
+		lines += spareLines
+	}
+	return lines <= s.MaxLines
 }

@@ -34,8 +34,8 @@ type Output struct {
 	// Dir takes the log in place of the store.
 	Dir     string
 	Subject string
-	// Window is set if the reply goes to a reader that cuts what is too long for it.
-	Window Window
+	// MaxLines is set if the reply goes to a reader that cuts it past so many.
+	MaxLines int
 	// Of is the command behind a captured stream, if that is known.
 	Of Finished
 	// Text is set if the reply must be valid UTF-8. Other output is then saved, however small.

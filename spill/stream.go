@@ -93,7 +93,7 @@ func (s *stream) verbatim(succeeded bool, notices []string) (text string, ok boo
 	if succeeded {
 		limit = max(limit, s.Whole)
 	}
-	fits := len(s.echo.said)+len(text) <= limit && s.Window.shows(s.echo.said, text, succeeded)
+	fits := len(s.echo.said)+len(text) <= limit && s.fitsLines(text, succeeded)
 	return text, s.bytes == 0 || s.echo.everything || fits
 }
 
@@ -133,7 +133,7 @@ func (s *stream) render(o preview.Options) string {
 	o.Budget, o.OmitHead = max(1, s.budget()-len(s.echo.said)), s.echoed()
 	o.Bytes, o.Lines = s.bytes, s.lineCount()
 	text := s.saving.render(o)
-	for o.Budget > 1 && !s.Window.shows(s.echo.said, text, false) {
+	for o.Budget > 1 && !s.fitsLines(text, false) {
 		o.Budget = o.Budget * 3 / 4
 		text = s.saving.render(o)
 	}

@@ -13,7 +13,7 @@ import (
 	"spillway/spill"
 )
 
-// What Claude Code shows whole, in characters: of a success by default, and of a failure at most.
+// What Claude Code shows whole, in bytes: of a success by default, and of a failure at most.
 const (
 	claudeSuccess = 30_000
 	claudeFailure = 10_000
@@ -34,7 +34,7 @@ func (c Call) claude(ctx context.Context) (status int, err error) {
 	}
 	shown := c.claudeShown()
 	return c.supervise(ctx, spill.Spec{Argv: argv, Label: command, Output: spill.Output{
-		Budget: budget(min(shown, claudeFailure)), Whole: 3*shown + margin, Window: spill.Window{Chars: shown},
+		Budget: budget(min(shown, claudeFailure)), Whole: shown,
 	}}, false)
 }
 
@@ -78,7 +78,10 @@ func claudeCommand(args []string) (command string, ok bool) {
 		return "", false
 	}
 	at := strings.LastIndex(args[0], claudeTail)
-	if at < 0 || !strings.HasSuffix(strings.TrimSuffix(args[0], "'"), "-cwd") {
+	if at < 0 {
+		return "", false
+	}
+	if _, more := firstWord(args[0][at+len(claudeTail):]); more {
 		return "", false
 	}
 	line := args[0][:at]
@@ -86,11 +89,12 @@ func claudeCommand(args []string) (command string, ok bool) {
 	if !found {
 		return line, true
 	}
-	return firstWord(quoted), true
+	command, _ = firstWord(quoted)
+	return command, true
 }
 
 // firstWord unquotes the first word of a shell line. It expands nothing.
-func firstWord(line string) string {
+func firstWord(line string) (text string, more bool) {
 	var word strings.Builder
 	var quote byte
 	for i := 0; i < len(line); i++ {
@@ -99,8 +103,8 @@ func firstWord(line string) string {
 			quote = 0
 		case quote == 0 && (b == '\'' || b == '"'):
 			quote = b
-		case quote == 0 && b == ' ':
-			return word.String()
+		case quote == 0 && (b == ' ' || b == '\n'):
+			return word.String(), true
 		case b == '\\' && i+1 < len(line) && (quote == 0 || quote == '"' && strings.IndexByte("$`\"\\", line[i+1]) >= 0):
 			i++
 			word.WriteByte(line[i])
@@ -108,5 +112,5 @@ func firstWord(line string) string {
 			word.WriteByte(b)
 		}
 	}
-	return word.String()
+	return word.String(), false
 }

@@ -1,7 +1,6 @@
 package wrap
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,7 +14,7 @@ import (
 	"unicode/utf16"
 
 	"spillway/cli/setup"
-	"spillway/daemon/api"
+	"spillway/daemon/home"
 	"spillway/daemon/shim"
 	"spillway/spill"
 )
@@ -23,7 +22,7 @@ import (
 // What Gemini CLI shows whole by default: characters of a command's result, and lines of a file.
 const (
 	geminiChars = 40_000
-	geminiLines = 2000
+	geminiLines = 2000 - 20 // less its own lines, and those that folding adds
 )
 
 // Gemini CLI tells the model, by these, that what lies between is not to be obeyed.
@@ -35,6 +34,7 @@ const (
 // geminiEvent is what an AfterTool hook is told.
 type geminiEvent struct {
 	Tool       string `json:"tool_name"`
+	Session    string `json:"session_id"`
 	Cwd        string `json:"cwd"`
 	Transcript string `json:"transcript_path"`
 	Input      struct {
@@ -73,7 +73,7 @@ func (c Call) gemini(ctx context.Context, in io.Reader, out io.Writer) error {
 	if whole && (result.exitCode == 0 || len(result.output) <= spill.DefaultBudget) || !canRead(settings) {
 		return nil
 	}
-	preview, err := c.geminiPreview(ctx, event, result, shown)
+	preview, err := c.geminiPreview(ctx, event, result, shown, tray.logs(event.Session))
 	if err != nil {
 		return err
 	}
@@ -87,28 +87,24 @@ func (c Call) gemini(ctx context.Context, in io.Reader, out io.Writer) error {
 	}})
 }
 
-// geminiPreview saves the output. Its pointer is the plain file, in the one folder that setup opened to Gemini CLI.
-func (c Call) geminiPreview(ctx context.Context, event geminiEvent, result geminiResult, shown int) (string, error) {
+// geminiPreview saves the output in dir, and fails if it went anywhere else, where the pointer would not open.
+func (c Call) geminiPreview(ctx context.Context, event geminiEvent, result geminiResult, shown int, dir string) (string, error) {
 	t, subject, err := c.Target()
 	if err != nil {
 		return "", err
 	}
 	t.Revive(ctx)
-	for _, dir := range []string{event.Cwd, event.Input.Dir} {
-		_ = os.Chdir(dir) // only the list of logs shows it
+	for _, cwd := range []string{event.Cwd, event.Input.Dir} {
+		_ = os.Chdir(cwd) // only the list of logs shows it
 	}
 	spilled, err := shim.Capture(strings.NewReader(result.output+"\n"), spill.Output{
-		Budget: budget(shown), Subject: subject, Window: spill.Window{Lines: geminiLines - 10},
+		Budget: budget(shown), MaxLines: geminiLines, Subject: subject, Dir: dir,
 		Of: spill.Finished{Command: event.Input.Command, ExitCode: &result.exitCode},
 	}, t)
-	if err != nil {
-		return "", err
+	if err == nil && filepath.Dir(spilled.Artifact) != home.Resolve(dir) {
+		err = errors.New("cannot save it in " + dir)
 	}
-	file := t.Home.Logs(cmp.Or(t.Project, api.DefaultProject)).Path(filepath.Base(spilled.Artifact))
-	if _, err := os.Stat(file); err != nil || spilled.Artifact == "" {
-		return "", errors.New("the log is not in a folder that it may read; see `spillway doctor`")
-	}
-	return strings.Replace(spilled.Preview, spilled.Artifact, file, 1), nil
+	return spilled.Preview, err
 }
 
 // canRead reports whether the settings leave Gemini CLI the tool that delivers a preview.

@@ -25,6 +25,6 @@ func (c Call) openCode(ctx context.Context) (status int, err error) {
 	shown := settings.Size(openCodeBytes, "tool_output", "max_bytes")
 	// opencode does not tell the model how a command ended.
 	return c.supervise(ctx, spill.Spec{Argv: argv, Label: c.Args[1], Output: spill.Output{
-		Budget: budget(shown), Whole: shown, Window: spill.Window{Lines: settings.Size(openCodeLines, "tool_output", "max_lines")},
+		Budget: budget(shown), Whole: shown, MaxLines: settings.Size(openCodeLines, "tool_output", "max_lines"),
 	}}, true)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -16,8 +17,8 @@ const (
 	longestLine = 2000
 )
 
-// tray is Gemini CLI's own temp folder for a project, which it may always read.
-// Erasure does not reach there, so a preview lies in it only until it has been read.
+// tray is Gemini CLI's own temp folder for a project, which it may always read. No other
+// folder is opened to it, because it refuses to start once one that it was given is missing.
 type tray string
 
 func trayBeside(transcript string) (t tray, ok bool) {
@@ -25,6 +26,12 @@ func trayBeside(transcript string) (t tray, ok bool) {
 	return tray(transcript[:max(0, at)]), at > 0 && filepath.IsAbs(transcript)
 }
 
+// logs is where Gemini CLI would have saved a session's outputs itself, and which it deletes with the session.
+func (t tray) logs(session string) string {
+	return filepath.Join(string(t), "tool-outputs", "session-"+regexp.MustCompile(`[^\w-]`).ReplaceAllString(session, "_"))
+}
+
+// put leaves a preview to be read. Erasure would not find it, so it stays only until then.
 func (t tray) put(preview string) (path string, err error) {
 	file, err := os.CreateTemp(string(t), trayPattern)
 	if err != nil {
