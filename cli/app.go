@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"spillway/cli/setup"
+	"spillway/daemon"
 	"spillway/daemon/shim"
 	"spillway/spill"
 )
@@ -98,6 +99,8 @@ func runHelper(args []string) (status int, handled bool) {
 		return exitStatus(shim.Supervise(context.Background()), spill.StatusFailed), true
 	case len(args) >= 4 && args[1] == setup.WrapCommand:
 		return runWrapped(args[2], args[3], args[4:]), true
+	case len(args) == 3 && args[1] == daemon.ProbeCommand:
+		return exitStatus(daemon.Probe(args[2]), 1), true
 	case len(args) == 3 && args[1] == shim.AbandonCommand:
 		if pid, err := strconv.Atoi(args[2]); err == nil && pid > 1 {
 			spill.Abandon(pid)

@@ -145,7 +145,7 @@ func (ms *mounts) invalidate(changes []store.Change) (err error) {
 func (ms *mounts) check() (err error) {
 	for _, m := range ms.list() {
 		if m.view != nil {
-			err = errors.Join(err, m.view.Check())
+			err = errors.Join(err, m.view.Check(), probeFromOutside(m.view.Dir))
 		}
 	}
 	return err

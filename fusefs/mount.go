@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -34,6 +35,9 @@ type Options struct {
 type Mount struct {
 	Dir string
 	fs  *fileSystem
+	// device tells this mount from whatever else may come to be on Dir.
+	device uint64
+	ended  atomic.Bool
 }
 
 // New mounts source on the empty folder dir. Its error says why there is no mount.
@@ -57,8 +61,12 @@ func New(dir string, source Source, opts Options) (*Mount, error) {
 		}
 		return nil, fmt.Errorf("%s could not mount %s (%s)%s", helper, dir, strings.TrimSpace(err.Error()), hint)
 	}
-	go server.Serve()
-	return &Mount{dir, fs}, nil
+	m := &Mount{Dir: dir, fs: fs, device: deviceOf(dir)}
+	go func() {
+		server.Serve()
+		m.ended.Store(true)
+	}()
+	return m, nil
 }
 
 // attach mounts directly where it may, so that root needs no helper, and returns
@@ -88,16 +96,20 @@ func attach(dir string, allowOther bool) (string, error) {
 // Passthrough reports whether the kernel reads logs straight from their files.
 func (m *Mount) Passthrough() bool { return m.fs.passthrough.Load() }
 
-// Check makes a request that the kernel cannot answer from its cache.
+// Check reports a mount that was unmounted or aborted. It makes no request of the mount:
+// a process that is killed while it waits for its own answer never ends.
 func (m *Mount) Check() error {
-	var stat unix.Statfs_t
-	if err := unix.Statfs(m.Dir, &stat); err != nil {
-		return fmt.Errorf("%s does not answer: %w", m.Dir, err)
-	}
-	if stat.Type != unix.FUSE_SUPER_MAGIC {
-		return fmt.Errorf("%s was unmounted", m.Dir)
+	if m.ended.Load() || deviceOf(m.Dir) != m.device {
+		return fmt.Errorf("%s was unmounted or aborted", m.Dir)
 	}
 	return nil
+}
+
+// deviceOf takes the kernel's word alone. It is 0 for a folder that is gone.
+func deviceOf(dir string) uint64 {
+	var stat unix.Statx_t
+	_ = unix.Statx(unix.AT_FDCWD, dir, unix.AT_STATX_DONT_SYNC, 0, &stat)
+	return unix.Mkdev(stat.Dev_major, stat.Dev_minor)
 }
 
 // Close unmounts at once, even with files open. Those fail once the process exits.
