@@ -72,10 +72,7 @@ func findUserUnit() (Unit, bool) {
 	}
 	config := filepath.Join(HomeDir(), ".config")
 	unit := Unit{Name: "spillway", Socket: runtimeDir + "/spillway/spillway.sock", environmentFile: config + "/spillway/env", runtimeDir: runtimeDir}
-	if _, err := os.Lstat(runtimeDir + "/systemd/units/invocation:spillway.socket"); err == nil {
-		return unit, true // the manager keeps this link while a unit is active
-	}
-	return unit, slices.ContainsFunc([]string{cmp.Or(os.Getenv("XDG_CONFIG_HOME"), config), "/etc"}, func(root string) bool {
+	return unit, exists(runtimeDir+"/spillway/unit.sock") || slices.ContainsFunc([]string{cmp.Or(os.Getenv("XDG_CONFIG_HOME"), config), "/etc"}, func(root string) bool {
 		return exists(root + "/systemd/user/sockets.target.wants/spillway.socket")
 	})
 }

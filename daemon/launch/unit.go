@@ -59,8 +59,9 @@ func (t Target) leaveToUnit(ctx context.Context) (left bool, err error) {
 		}
 	}
 	if err != nil {
-		return true, fmt.Errorf("%w: the unit %s is stopped or has failed (%w); see `%s`, then run `%s`",
-			client.ErrNoDaemon, unit.Name, err, unit.Systemctl("status", "service"), unit.Systemctl("start", "service"))
+		// The cause goes in as text, or a reset connection would pass for a daemon that hung up.
+		return true, fmt.Errorf("%w: the unit %s is stopped or has failed (%s); see `%s`, then run `%s`",
+			client.ErrNoDaemon, unit.Name, err.Error(), unit.Systemctl("status", "service"), unit.Systemctl("start", "service"))
 	}
 	return true, nil
 }
