@@ -15,6 +15,7 @@ func (s *Store) Compact() error {
 	if err := s.disk.makeRoom(); err != nil {
 		return err
 	}
+	s.disk.refillBallast()
 	if !s.churned.Load() || !s.wasteful() {
 		return nil
 	}

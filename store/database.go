@@ -54,24 +54,37 @@ func openDatabase(dir string) (*database, error) {
 			db, err = openBadger(opts)
 		}
 	}
-	if err != nil {
-		cause, _, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n")
-		return nil, damaged("Badger cannot open %s (%s)", dir, cause)
+	if err != nil && strings.Contains(err.Error(), os.ErrPermission.Error()) { // Badger wraps by text
+		return nil, fmt.Errorf("cannot open the store: %s", firstLine(err))
+	} else if err != nil {
+		return nil, damaged("Badger cannot open %s (%s)", dir, firstLine(err))
 	}
 	return &database{DB: db}, nil
 }
 
 func openBadger(opts badger.Options) (db *badger.DB, err error) {
-	defer recoverDamage(&err)
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a table is unreadable: %s", firstLine(cause))
+		}
+	}()
+	if err := checkTables(opts); err != nil {
+		return nil, err
+	}
 	return badger.Open(opts)
 }
 
 // recoverDamage is deferred around reads, because Badger panics on some damaged tables.
 func recoverDamage(err *error) {
 	if cause := recover(); cause != nil {
-		text, _, _ := strings.Cut(strings.TrimSpace(fmt.Sprint(cause)), "\n")
-		*err = damaged("Badger cannot read a table (%s)", text)
+		*err = damaged("Badger cannot read a table (%s)", firstLine(cause))
 	}
+}
+
+// firstLine drops the stack trace that Badger puts in some of its errors.
+func firstLine(cause any) string {
+	text, _, _ := strings.Cut(strings.TrimSpace(fmt.Sprint(cause)), "\n")
+	return text
 }
 
 // apply makes edits durable, in order. Up to editsPerTxn of them are atomic.

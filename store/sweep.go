@@ -7,7 +7,6 @@ import (
 
 // Sweep removes expired artifacts, and logs past their project's age or total.
 func (s *Store) Sweep() error {
-	s.disk.refillBallast()
 	var err error
 	for name := range s.current().projects {
 		err = errors.Join(err, s.write(func(b *batch) error {
