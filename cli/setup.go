@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -167,7 +166,7 @@ func advice(plan *setup.Plan) (lines []string) {
 	case plan.Harness == setup.Claude && plan.Chain() != "":
 		lines = append(lines, "Commands still go through your own prefix, "+plan.Chain()+".")
 	}
-	if plan.Repository != "" && !strings.HasSuffix(plan.Path, ".local.json") {
+	if plan.Repository != "" {
 		lines = append(lines, "These lines name paths on this machine: keep them out of version control.")
 	}
 	return lines

@@ -61,12 +61,12 @@ func (p *Plan) editTOML() error {
 	if err != nil || fmt.Sprint(restNow) != fmt.Sprint(rest) || p.Remove != (server == nil) {
 		return errors.New("its mcp_servers are written in a form that cannot be edited safely")
 	}
-	sign := "+ "
 	if p.Remove {
-		sign = "- "
-	}
-	for line := range strings.Lines(p.codexTable()) {
-		p.Lines = append(p.Lines, sign+strings.TrimSpace(line))
+		p.Lines = []string{"- " + codexHeader + ", with all that is set in it"}
+	} else {
+		for line := range strings.Lines(p.codexTable()) {
+			p.Lines = append(p.Lines, "+ "+strings.TrimSpace(line))
+		}
 	}
 	p.text = []byte(text)
 	return nil

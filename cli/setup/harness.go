@@ -51,8 +51,9 @@ func in(dir string, names ...string) (paths []string) {
 }
 
 // Repository returns the top of the Git work tree that holds a folder, or else the folder.
+// A home directory that is kept in Git does not count, since its settings are the user's.
 func Repository(dir string) string {
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
+	for top := dir; top != filepath.Dir(top) && top != filepath.Clean(os.Getenv("HOME")); top = filepath.Dir(top) {
 		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
 			return top
 		}

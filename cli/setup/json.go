@@ -42,7 +42,7 @@ func (p *Plan) editJSON() error {
 		p.Lines = append(describe("-", without(undone, doc.Changes)), describe("+", without(doc.Changes, undone))...)
 		// A container that the user has since filled was not undone, and is still ours to remove once it is empty.
 		kept := slices.DeleteFunc(without(p.record.Changes, undone), func(c jsonc.Change) bool { return !c.Scaffold() })
-		p.record.Changes, p.text = append(kept, doc.Changes...), doc.Bytes()
+		p.record.Changes, p.text = slices.Concat(kept, doc.Changes), doc.Bytes()
 	}
 	return nil
 }

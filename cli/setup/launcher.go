@@ -59,7 +59,8 @@ func (r Request) script(chain string) string {
 	}
 	return header(r.Harness) + fmt.Sprintf(`spillway=%s
 [ -x "$spillway" ] || spillway=$(command -v spillway)
-[ -x "$spillway" ] && %s
+shopt -s execfail 2>/dev/null
+[ -x "$spillway" ] && [ -s "$spillway" ] && %s
 `, spill.Quote(r.Binary), run) + unwrapped(r.Harness, chain)
 }
 

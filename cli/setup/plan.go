@@ -56,9 +56,9 @@ func (r Request) check() error {
 			return fmt.Errorf("%q cannot be written into settings: it is not plain text", text)
 		}
 	}
-	for _, path := range slices.Concat([]string{r.Folders.Logs}, r.Folders.Temp, r.Folders.Mounts) {
+	for _, path := range slices.Concat([]string{os.Getenv("HOME"), r.Folders.Logs}, r.Folders.Temp, r.Folders.Mounts) {
 		if at := strings.IndexAny(path, `*?[]{}$\`); at >= 0 && r.Harness != Codex && !r.Remove {
-			return fmt.Errorf("%s would read the %q in %s as a pattern: choose another --data-dir, --mount or TMPDIR", r.Harness, path[at], path)
+			return fmt.Errorf("%s would read the %q in %s as a pattern: choose a --data-dir, --mount, TMPDIR or HOME without one", r.Harness, path[at], path)
 		}
 	}
 	return nil
@@ -131,7 +131,9 @@ func (p *Plan) edit() error {
 }
 
 // Changes reports whether the settings file would change.
-func (p *Plan) Changes() bool { return p.Problem == nil && !bytes.Equal(p.text, p.file.text) }
+func (p *Plan) Changes() bool { return p.editable() && !bytes.Equal(p.text, p.file.text) }
+
+func (p *Plan) editable() bool { return p.Problem == nil }
 
 // Launcher is the script that the settings name, if they name one.
 func (p *Plan) Launcher() string { return p.record.Launcher }
@@ -142,17 +144,20 @@ func (p *Plan) Chain() string { return p.record.Chain }
 // Apply makes the changes, in an order in which settings never name a launcher that is not there.
 // With a Problem it only prepares what the lines for ByHand need.
 func (p *Plan) Apply() error {
-	if p.Remove {
+	if p.Remove && p.editable() && (p.recorded || p.Changes()) {
 		return p.remove()
+	} else if p.Remove {
+		return nil
 	}
 	if p.record.Launcher != "" {
 		if err := p.kit.write(p.record.Launcher, p.script(p.record.Chain), 0o700); err != nil {
 			return fmt.Errorf("cannot write the launcher: %w", err)
 		}
-		// Gemini CLI and Claude Code's sandbox skip a folder that does not exist. Commands run without one.
-		_ = os.MkdirAll(p.Folders.Logs, 0o700)
 	}
-	if !p.Changes() && (p.Problem != nil || p.Harness == Codex) {
+	if p.Harness == Claude {
+		_ = os.MkdirAll(p.Folders.Logs, 0o700) // its sandbox can only be given a folder that exists; commands run without one
+	}
+	if !p.Changes() && (!p.editable() || p.Harness == Codex) {
 		return nil
 	}
 	if err := p.kit.save(p.record); err != nil || !p.Changes() {
@@ -170,8 +175,6 @@ func (p *Plan) write() error {
 
 func (p *Plan) remove() (err error) {
 	switch {
-	case p.Problem != nil:
-		return nil
 	case p.Changes() && p.record.Created && len(p.text) == 0:
 		err = os.Remove(p.file.path)
 		for _, dir := range p.record.Dirs {

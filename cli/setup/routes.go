@@ -99,7 +99,7 @@ func openCodeShell(asked string) string {
 	return "/bin/sh"
 }
 
-// GeminiTools are those whose results the hook sees: the shell's, and the one that delivers a preview.
+// The tools whose results the hook sees: the shell's, and the one that delivers a preview.
 const (
 	GeminiShell = "run_shell_command"
 	GeminiRead  = "read_file"
@@ -113,6 +113,6 @@ func (r route) gemini() (launcher, chain string, err error) {
 		// A repository's settings may reach a machine that has no launcher.
 		"hooks": []map[string]string{{"name": "spillway", "type": "command", "command": "test ! -x " + quoted + " || " + quoted}},
 	}
-	// Gemini CLI drops a folder that is missing when it starts, as a mount is after a reboot. So the hook points to plain files.
-	return launcher, "", cmp.Or(r.doc.Add(hook, "hooks", "AfterTool"), r.doc.Add(r.Folders.Logs, "context", "includeDirectories"))
+	// The hook saves logs in a folder that Gemini CLI may read already.
+	return launcher, "", r.doc.Add(hook, "hooks", "AfterTool")
 }

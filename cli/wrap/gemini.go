@@ -1,10 +1,12 @@
 package wrap
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -51,7 +53,8 @@ type geminiEvent struct {
 // gemini is the hook. If it answers nothing, the tool's result stands.
 func (c Call) gemini(ctx context.Context, in io.Reader, out io.Writer) error {
 	var event geminiEvent
-	if err := json.NewDecoder(in).Decode(&event); err != nil {
+	raw, err := io.ReadAll(in)
+	if err = cmp.Or(err, json.Unmarshal(raw, &event)); err != nil {
 		return err
 	}
 	tray, ok := trayBeside(event.Transcript)
@@ -73,12 +76,13 @@ func (c Call) gemini(ctx context.Context, in io.Reader, out io.Writer) error {
 	if whole && (result.exitCode == 0 || len(result.output) <= spill.DefaultBudget) || !canRead(settings) {
 		return nil
 	}
-	preview, err := c.geminiPreview(ctx, event, result, shown, tray.logs(event.Session))
-	if err != nil {
-		return err
-	}
-	path, err := tray.put(untrustedStart + strings.TrimSuffix(preview, "\n") + result.trailer + untrustedEnd)
-	if err != nil {
+	path, err := tray.put(raw, func() (string, error) {
+		preview, err := c.geminiPreview(ctx, event, result, shown, tray.logs(event.Session))
+		return untrustedStart + strings.TrimSuffix(preview, "\n") + result.trailer + untrustedEnd, err
+	})
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	return json.NewEncoder(out).Encode(map[string]any{"hookSpecificOutput": map[string]any{

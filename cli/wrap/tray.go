@@ -2,6 +2,8 @@ package wrap
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -31,17 +33,22 @@ func (t tray) logs(session string) string {
 	return filepath.Join(string(t), "tool-outputs", "session-"+regexp.MustCompile(`[^\w-]`).ReplaceAllString(session, "_"))
 }
 
-// put leaves a preview to be read. Erasure would not find it, so it stays only until then.
-func (t tray) put(preview string) (path string, err error) {
-	file, err := os.CreateTemp(string(t), trayPattern)
+// put leaves a preview to be read. Erasure would not find it, so it stays only until then. Of
+// two hooks that get the same event, the user's and a repository's, the second gets fs.ErrExist.
+func (t tray) put(event []byte, preview func() (string, error)) (path string, err error) {
+	path = filepath.Join(string(t), strings.Replace(trayPattern, "*", fmt.Sprintf("%.8x", sha256.Sum256(event)), 1))
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return "", err
 	}
-	_, err = file.WriteString(fold(preview))
-	if err = cmp.Or(err, file.Close()); err != nil {
-		_ = os.Remove(file.Name())
+	text, err := preview()
+	if err == nil {
+		_, err = file.WriteString(fold(text))
 	}
-	return file.Name(), err
+	if err = cmp.Or(err, file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return path, err
 }
 
 // discard removes the preview that has just been read, if that was one, and any that was left unread.
