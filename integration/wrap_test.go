@@ -148,7 +148,7 @@ func TestWrappedLongCommand(t *testing.T) {
 	quiet.await("Live log")
 	equal(t, "a slow success", regexp.MustCompile(`\[spillway: .*\]\n`).ReplaceAllString(quiet.release().Stdout, ""), "ready\n"+sequence(5000))
 
-	// The mask is shorter than the token, which must not shift where the preview takes up.
+	// The echo comes before anyone knows that the output will be kept, so only the log is masked.
 	out = loud.end()
 	log := b.Read(pointerIn(t, out.Stdout))
 	lacks(t, log, token)

@@ -7,7 +7,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"spillway/spill/mask"
 	"spillway/spill/preview"
 )
 
@@ -90,14 +89,6 @@ func (s *stream) echoPointer() {
 		s.echo.say(s.held[s.echo.shown:])
 	}
 	s.echo.everything = true
-}
-
-// echoed is how much of the log the watcher has seen. Masks make that differ from the bytes shown.
-func (s *stream) echoed() int {
-	if s.NoRedact || s.echo.shown == 0 {
-		return s.echo.shown
-	}
-	return len(mask.String(string(s.held[:s.echo.shown]), s.environ))
 }
 
 // fitsLines reports whether a reply, after the echo, is within MaxLines. What follows the last newline counts, even if empty.

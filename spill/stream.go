@@ -130,7 +130,7 @@ func (s *stream) soFar(notices []string) (text, pointer string, followed bool) {
 }
 
 func (s *stream) render(o preview.Options) string {
-	o.Budget, o.OmitHead = max(1, s.budget()-len(s.echo.said)), s.echoed()
+	o.Budget, o.OmitHead = max(1, s.budget()-len(s.echo.said)), s.echo.shown
 	o.Bytes, o.Lines = s.bytes, s.lineCount()
 	text := s.saving.render(o)
 	for o.Budget > 1 && !s.fitsLines(text, false) {
