@@ -41,3 +41,11 @@ func TestCodex(t *testing.T) {
 		t.Errorf("the settings are now:\n%s", now)
 	}
 }
+
+func TestCodexInOneRepository(t *testing.T) {
+	s := newSession(t, codex())
+	s.write(s.Path("home", s.settings), s.rules+fmt.Sprintf("[projects.%q]\ntrust_level = \"trusted\"\n", s.Work))
+	s.Must("setup", "codex", "--here", "--subject", "ada")
+	s.Must("run", "--subject", "ada", "sh", "-c", "seq 9999")
+	s.want("the subject's logs", s.play(do(mcpTool("list_logs", object{})))[0], "seq 9999")
+}
