@@ -117,7 +117,9 @@ func (f Folder) Describe(name string) (r Record, running bool, err error) {
 		}
 		return r, false, ErrUntrusted
 	}
-	r = readRecord(file)
+	if again := readRecord(file); !again.Started.IsZero() { // Forget may have emptied it meanwhile
+		r = again
+	}
 	return r, lock.Type != unix.F_UNLCK && r.End == nil, nil
 }
 
