@@ -106,12 +106,18 @@ func (h spillHost) Announce(log *logdir.Writer, _ bool) string {
 	return log.Dir.Path(log.Name)
 }
 
+// maxUploadedText keeps a side record readable however its text is escaped. A log without one would escape the limits.
+const maxUploadedText = 8 << 10
+
 // upload stores a log that a guest's supervisor wrote and masked.
 func (d *daemon) upload(c *call) error {
 	var record logdir.Record
 	text, err := base64.StdEncoding.DecodeString(c.request.Header.Get(api.RecordHeader))
 	if err != nil || json.Unmarshal(text, &record) != nil || record.End == nil {
 		return invalid("%s must describe a finished log", api.RecordHeader)
+	}
+	if len(record.Command)+len(record.Cwd) > maxUploadedText {
+		return invalid("the command and cwd in %s may hold %d bytes together", api.RecordHeader, maxUploadedText)
 	}
 	name := c.request.URL.Query().Get("name")
 	if !logdir.IsName(name) {
