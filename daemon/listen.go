@@ -68,7 +68,7 @@ func (d *daemon) unlinkAtEnd(listener net.Listener, path string) {
 	ours, _ := os.Lstat(path)
 	d.atEnd(func() error {
 		listener.Close()
-		if now, err := os.Lstat(path); err != nil || !os.SameFile(ours, now) || answers(path) {
+		if now, _ := os.Lstat(path); !os.SameFile(ours, now) || answers(path) {
 			return nil
 		}
 		return os.Remove(path)

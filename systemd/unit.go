@@ -41,11 +41,12 @@ func Find() (Unit, bool) {
 }
 
 func findInstance() (Unit, bool) {
-	sockets, _ := filepath.Glob("/run/spillway/*/spillway.sock")
-	for _, socket := range sockets {
+	// A socket's owner tells whose it is even where a static binary cannot look up our name.
+	started, _ := os.ReadDir("/run/spillway")
+	for _, entry := range started {
 		var stat syscall.Stat_t
-		if syscall.Lstat(socket, &stat) == nil && int(stat.Uid) == os.Geteuid() {
-			return instance(filepath.Base(filepath.Dir(socket))), true
+		if unit := instance(entry.Name()); syscall.Lstat(unit.Socket, &stat) == nil && int(stat.Uid) == os.Geteuid() {
+			return unit, true
 		}
 	}
 	const wanted = "/etc/systemd/system/sockets.target.wants/spillway@"
@@ -104,15 +105,26 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// Setting returns what the unit's environment file gives a variable, on one line and perhaps in quotes.
+// Setting returns what the unit's environment file gives a variable on one line.
 func (u Unit) Setting(variable string) (value string) {
 	text, _ := os.ReadFile(u.environmentFile)
 	for line := range strings.Lines(string(text)) {
 		if name, rest, found := strings.Cut(line, "="); found && strings.TrimSpace(name) == variable {
-			value = strings.Trim(strings.TrimSpace(rest), `"'`)
+			value = unquote(strings.TrimSpace(rest))
 		}
 	}
 	return value
+}
+
+// unquote follows EnvironmentFile in systemd.exec(5), for a value that is quoted whole or not at all.
+func unquote(value string) string {
+	switch {
+	case strings.HasPrefix(value, `'`):
+		return strings.TrimSuffix(value[1:], `'`)
+	case strings.HasPrefix(value, `"`):
+		return strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\$`, `$`, "\\`", "`").Replace(strings.TrimSuffix(value[1:], `"`))
+	}
+	return strings.NewReplacer(`\\`, `\`, `\`, ``).Replace(value)
 }
 
 // Listen starts the socket of a user unit. The system's is root's to start, so it leaves that alone.

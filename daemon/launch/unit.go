@@ -44,13 +44,7 @@ func (t Target) Unit() (systemd.Unit, bool) {
 func (t Target) leaveToUnit(ctx context.Context) (left bool, err error) {
 	unit, found := t.Unit()
 	if !found {
-		// With the lock free, only a socket unit of the operator's own can be listening where the last daemon did.
-		last, ran := t.Home.Record()
-		if _, held := t.Home.Holder(); held || !ran || last.OnDemand || greet(ctx, last.Socket) != nil {
-			return false, nil
-		}
-		_, held := t.Home.Holder()
-		return held, nil
+		return t.activateLast(ctx), nil
 	}
 	err = greet(ctx, unit.Socket)
 	if err != nil && t.mayStart() {
@@ -64,6 +58,15 @@ func (t Target) leaveToUnit(ctx context.Context) (left bool, err error) {
 			client.ErrNoDaemon, unit.Name, err.Error(), unit.Systemctl("status", "service"), unit.Systemctl("start", "service"))
 	}
 	return true, nil
+}
+
+// activateLast covers a socket unit of the operator's own, which still listens where the last daemon did.
+func (t Target) activateLast(ctx context.Context) (started bool) {
+	last, ran := t.Home.Record()
+	if _, held := t.Home.Holder(); !held && ran && !last.OnDemand && greet(ctx, last.Socket) == nil {
+		_, started = t.Home.Holder()
+	}
+	return started
 }
 
 // awaitUnit stands in for Start where we may start nothing. Connecting to a socket is no start of ours.

@@ -196,6 +196,21 @@ func TestMountReachesAContainer(t *testing.T) {
 	})
 }
 
+// This is a pod with no FUSE, whose containers share a user and a volume, but no processes.
+func TestSidecarWithNoFUSE(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		m.sh(m.root, "rm /dev/fuse; install -d -m 777 /srv/volume")
+		settings := []string{"SPILLWAY_DATA_DIR=/srv/volume/data", "SPILLWAY_SOCKET=/srv/volume/spillway.sock", "SPILLWAY_NO_AUTOSTART=1"}
+		sidecar := m.app.With(settings...)
+		sidecar.Serve()
+		const agent = "unshare --mount --pid --fork --mount-proc setpriv --reuid app --regid app --clear-groups spillway "
+		preview := m.sh(m.root.With(settings...), agent+"run -- "+flood)
+		stored := logs(sidecar)[0].Path
+		contains(t, preview, "Full output saved to: "+stored+"\n")
+		wantFlood(sidecar, stored)
+	})
+}
+
 func TestGroupThatCannotWork(t *testing.T) {
 	onMachine(t, func(m *machine) {
 		contains(t, m.app.Run("serve", "--group", "nonesuch").Stderr, `there is no group "nonesuch"`)

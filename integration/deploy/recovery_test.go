@@ -113,9 +113,9 @@ func TestKillDuringAHealthCheck(t *testing.T) {
 	onMachine(t, func(m *machine) {
 		for range 10 {
 			m.app.Must("log", "list")
-			const checks = 200
+			const checks = 1000
 			var replies []io.Reader
-			for range 4 {
+			for range 32 {
 				conn := m.app.Dial()
 				_, err := io.WriteString(conn, strings.Repeat("GET /ready HTTP/1.1\r\nHost: localhost\r\n\r\n", checks))
 				rig.Check(t, err)
@@ -179,6 +179,26 @@ func TestStopCommandUnderAUnit(t *testing.T) {
 		equal(u.t, "the service, after a small command", u.property("ActiveState"), "inactive")
 
 		spill(u.app.With("SPILLWAY_NO_AUTOSTART=1"), u.mount)
+		u.wantServing()
+		u.wantNoneOnDemand()
+
+		u.ctl("stop", "socket")
+		equal(u.t, "the service, once its socket has stopped", u.property("ActiveState"), "inactive")
+	})
+}
+
+// An operator's own units may listen anywhere, and are known only by the daemon's record.
+func TestStartOnDemandDefersToAnySocketUnit(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		m.write("/etc/systemd/system/own.socket", "[Socket]\nListenStream=/run/own.sock\nSocketUser=app\n")
+		m.write("/etc/systemd/system/own.service", "[Service]\nType=notify\nUser=app\nExecStart=spillway serve --mount /home/app/view\n")
+		u := &unit{machine: m, admin: m.root, systemctl: "systemctl", name: "own", socket: "/run/own.sock"}
+		u.ctl("start", "socket")
+		u.ctl("start", "service")
+		pointer := spill(m.app, "/home/app/view")
+		m.app.Crash()
+		m.app.Must("run", "--", "true")
+		wantFlood(m.app, pointer)
 		u.wantServing()
 		u.wantNoneOnDemand()
 	})

@@ -148,9 +148,21 @@ func (u *unit) wantNoneOnDemand() {
 
 func TestReadyMeansMounted(t *testing.T) {
 	withEachUnit(t, func(u *unit) {
-		u.ctl("enable --now", "service")
+		u.ctl("start", "service")
 		u.wantMounts(u.mount)
-		equal(u.t, "the socket", u.ctl("is-enabled", "socket"), "enabled")
+	})
+}
+
+func TestEnabledUnitStartsWithItsManager(t *testing.T) {
+	withEachUnit(t, func(u *unit) {
+		u.ctl("enable", "service")
+		if u.admin == u.root {
+			u.sh(u.root, "systemctl start multi-user.target")
+		} else {
+			u.sh(u.root, "systemctl restart login")
+		}
+		u.await("ActiveState", "active")
+		u.wantMounts(u.mount)
 	})
 }
 
@@ -236,6 +248,24 @@ func TestEnvironmentFile(t *testing.T) {
 		u.app.Crash()
 		u.await("ActiveState", "failed")
 		u.wantMounts()
+	})
+}
+
+// A command that read the file otherwise than systemd does would look for the token in the wrong place.
+func TestCommandsReadTheEnvironmentFileAsSystemdDoes(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		u := systemUnit(m)
+		for value, want := range map[string]string{
+			`~/a\ b/`:                      "/home/app/a b",
+			`'/home/app/c\ "d"'`:           `/home/app/c\ "d"`,
+			`"/home/app/\$e \"f\" \g"`:     `/home/app/$e "f" \g`,
+			"home/app/it's # ü\t":          "/home/app/it's # ü",
+			"/nowhere\nSPILLWAY_DATA_DIR=": string(m.app.Data),
+		} {
+			u.write(u.environmentFile, "SPILLWAY_DATA_DIR="+value+"\n")
+			u.ctl("restart", "service")
+			equal(t, value, m.app.Status().DataDir, want)
+		}
 	})
 }
 
