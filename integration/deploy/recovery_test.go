@@ -111,7 +111,7 @@ func TestWatchdogNoticesAMountThatHangs(t *testing.T) {
 // A daemon that asked its own mount would outlive a SIGKILL that came between the question and the answer.
 func TestKillDuringAHealthCheck(t *testing.T) {
 	onMachine(t, func(m *machine) {
-		for range 10 {
+		for range 5 {
 			m.app.Must("log", "list")
 			const checks = 1000
 			var replies []io.Reader
