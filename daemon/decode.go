@@ -2,9 +2,7 @@ package daemon
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"os"
 	"strconv"
@@ -15,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
+	"github.com/segmentio/encoding/json"
 
 	"spillway/daemon/api"
 )
@@ -51,15 +50,14 @@ func decodeStrictly(body []byte, request any) error {
 	if !bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n"), []byte("{")) {
 		return invalid("the body must be one JSON object")
 	}
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(request)
+	// encoding/json would spend a third of a put's time in walking its content.
+	rest, err := json.Parse(body, request, json.DisallowUnknownFields|json.DontMatchCaseInsensitiveStructFields)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return invalid("%s cannot be a JSON %s", mismatch.Field[strings.LastIndexByte(mismatch.Field, '.')+1:], mismatch.Value)
+		return invalid("%s has the wrong type, or is out of range", mismatch.Field)
 	} else if err != nil {
 		return invalid("the body is malformed: %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+	if len(rest) > 0 {
 		return invalid("the body has text after its JSON object")
 	}
 	return nil

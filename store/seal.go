@@ -4,7 +4,8 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"encoding/binary"
-	"encoding/json"
+
+	"github.com/segmentio/encoding/json" // a start decodes every record
 )
 
 // sealKey is a record's AES-256 key and its slot in the key file.
