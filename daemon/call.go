@@ -45,19 +45,18 @@ func (c *call) reply(status int, body any) {
 }
 
 // fail answers with an error. A stream that has begun can only stop short, and say why in its trailer.
-func (c *call) fail(err error) api.Code {
+func (c *call) fail(err error) {
 	refusal := translate(err, c.request.URL.Path)
 	switch {
 	case c.streaming:
 		c.writer.Header().Set(api.ErrorTrailer, string(refusal.Code)+" "+refusal.Message)
-		return refusal.Code
+		return
 	case refusal.Code == api.RateLimited:
 		c.writer.Header().Set("Retry-After", "1")
 	case refusal.Code == api.Unauthenticated:
 		c.writer.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	c.reply(httpStatus(refusal.Code), api.ErrorReply{Error: refusal})
-	return refusal.Code
 }
 
 // stream returns a writer for a reply of any size. Until its first write, the call can still fail with a status.

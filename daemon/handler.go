@@ -18,7 +18,8 @@ func (d *daemon) handler(r route) http.HandlerFunc {
 		c := newCall(w, request)
 		outcome := "ok"
 		if err := d.admit(c, r); err != nil {
-			code := c.fail(err)
+			c.fail(err)
+			code := translate(err, r.path).Code
 			if outcome = string(code); code == api.Internal || code == api.StoreDamaged {
 				// Only the cause, because a path around it may be one that a caller chose.
 				d.Logger.Error("a request failed", "route", r.path, "code", code, "error", logdir.Cause(err))

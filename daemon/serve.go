@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -60,8 +61,8 @@ type daemon struct {
 func Serve(ctx context.Context, config Config) (err error) {
 	d := &daemon{Config: config, started: time.Now(), gate: newGate(), stopping: make(chan struct{})}
 	defer func() {
-		for i := len(d.undo) - 1; i >= 0; i-- {
-			err = errors.Join(err, d.undo[i]())
+		for _, undo := range slices.Backward(d.undo) {
+			err = errors.Join(err, undo())
 		}
 	}()
 	listener, lock, err := d.open(ctx)

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -136,16 +137,16 @@ func TestMountAgreesWithAModel(t *testing.T) {
 		switch action, i := random.IntN(10), random.IntN(len(live)+1); {
 		case action == 0:
 			rig.Call(c.Box, daemon, api.Erase, api.Erasure{Selector: api.Selector{Subject: put.Subject}})
-			for i := len(live) - 1; i >= 0; i-- {
-				if live[i].Subject == put.Subject {
-					forget(live[i])
-					live = append(live[:i], live[i+1:]...)
+			live = slices.DeleteFunc(live, func(a api.Artifact) bool {
+				if a.Subject == put.Subject {
+					forget(a)
 				}
-			}
+				return a.Subject == put.Subject
+			})
 		case action < 3 && i < len(live):
 			rig.Call(c.Box, daemon, api.DeleteArtifact, api.Delete{ID: live[i].ID, ExpectedVersion: live[i].Version})
 			forget(live[i])
-			live = append(live[:i], live[i+1:]...)
+			live = slices.Delete(live, i, i+1)
 		case action < 6 && i < len(live):
 			old := live[i]
 			put.ID, put.ExpectedVersion, put.Subject, put.Kind = old.ID, old.Version, old.Subject, old.Kind

@@ -18,7 +18,7 @@ import (
 // stopPoll is how often a job looks for a request to stop.
 const stopPoll = 100 * time.Millisecond
 
-// Signalled, as the cause of a context's end, names the signal to pass on to the command.
+// Signalled is a cause for a context's end that names the signal to pass on to the command.
 type Signalled struct{ Signal syscall.Signal }
 
 func (s Signalled) Error() string { return "got signal: " + s.Signal.String() }

@@ -23,11 +23,11 @@ type Command struct {
 	Until         string            `json:"until,omitempty"`
 }
 
-// The supervisor's replies go on the wire as they are.
-type (
-	Result  = spill.Result
-	Spilled = spill.Spilled
-)
+// Result is the supervisor's reply, which goes on the wire as it is.
+type Result = spill.Result
+
+// Spilled is the reply to posted output.
+type Spilled = spill.Spilled
 
 // Seconds converts a duration from the wire. One too long to represent is a century.
 func Seconds(seconds float64) time.Duration {

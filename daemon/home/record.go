@@ -83,7 +83,7 @@ func (d Dir) Holder() (pid int, held bool) {
 	return int(lock.Pid), true
 }
 
-// EphemeralLink, beside a socket, points to the temp folder of the ephemeral daemon that listens there.
+// EphemeralLink lies beside a socket, and points to the temp folder of the ephemeral daemon that listens there.
 func EphemeralLink(socket string) string { return socket + ".data" }
 
 // Serving returns the directory of the ephemeral daemon that stands in for d's on a socket, or else d.

@@ -35,7 +35,7 @@ type answer struct {
 	Refused bool
 }
 
-// ErrLeave, as the cause of a context's end, gives up on the reply and leaves the command running.
+// ErrLeave is a cause for a context's end that gives up on the reply and leaves the command running.
 var ErrLeave = errors.New("left running")
 
 // Process says how to start a supervisor.

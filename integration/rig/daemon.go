@@ -117,7 +117,7 @@ func (b *Box) HTTP(method, path, body string, headers ...string) Reply {
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	transport := &http.Transport{Dial: func(_, _ string) (net.Conn, error) { return net.Dial("unix", b.Data.Socket()) }}
+	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return b.Dial(), nil }}
 	defer transport.CloseIdleConnections()
 	response, err := transport.RoundTrip(request)
 	Check(b.T, err)
