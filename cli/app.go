@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
@@ -23,22 +24,27 @@ func Main(args []string) int {
 	}
 	app := newApp()
 	args, leaf := arrange(app, args)
+	if leaf == "run" {
+		// urfave/cli sets up every command and flag that it is given, and each wrapped command would wait for that.
+		app.Commands, app.Flags = []*cli.Command{app.Command(leaf)}, nil
+	}
 	return exitStatus(app.Run(args), failureStatus(leaf))
 }
 
 func newApp() *cli.App {
+	shared := daemonFlags()
 	return &cli.App{
 		Name:    "spillway",
 		Usage:   "run commands for an agent, keep what is too big for its context, and show it as files",
 		Version: version(),
-		Commands: finish([]*cli.Command{
+		Commands: finish(shared, []*cli.Command{
 			runCommand(), spillCommand(), logCommand(), jobCommand(), artifactCommand(),
 			mcpCommand(), setupCommand(),
 			serveCommand(), stopCommand(), statusCommand(), doctorCommand(), metricsCommand(),
 			exportCommand(), eraseCommand(), auditCommand(), projectCommand(), credentialCommand(),
 			backupCommand(), restoreCommand(),
 		}),
-		Flags:                     daemonFlags(),
+		Flags:                     shared,
 		Action:                    chooseSubcommand,
 		OnUsageError:              usageError,
 		ExitErrHandler:            func(*cli.Context, error) {},
@@ -48,16 +54,18 @@ func newApp() *cli.App {
 }
 
 // finish gives every command what they all share.
-func finish(commands []*cli.Command) []*cli.Command {
+func finish(shared []cli.Flag, commands []*cli.Command) []*cli.Command {
 	for _, command := range commands {
 		command.OnUsageError, command.HideHelpCommand = usageError, true
-		if len(finish(command.Subcommands)) > 0 {
+		if len(finish(shared, command.Subcommands)) > 0 {
 			command.Action = chooseSubcommand
 			continue
 		}
-		for _, shared := range daemonFlags() {
-			if findFlag(command.Flags, shared.Names()[0]) == nil {
-				command.Flags = append(command.Flags, shared)
+		// A command's own flag takes the place of a shared one of that name.
+		own := command.Flags
+		for _, flag := range shared {
+			if text, ok := flag.(*cli.StringFlag); !ok || !hasStringFlag(own, text.Name) {
+				command.Flags = append(command.Flags, flag)
 			}
 		}
 		if command.ArgsUsage == "" {
@@ -65,6 +73,14 @@ func finish(commands []*cli.Command) []*cli.Command {
 		}
 	}
 	return commands
+}
+
+// hasStringFlag avoids Flag.Names, which runs a regular expression on each call.
+func hasStringFlag(flags []cli.Flag, name string) bool {
+	return slices.ContainsFunc(flags, func(flag cli.Flag) bool {
+		text, ok := flag.(*cli.StringFlag)
+		return ok && text.Name == name
+	})
 }
 
 func chooseSubcommand(c *cli.Context) error {
@@ -101,11 +117,9 @@ func runHelper(args []string) (status int, handled bool) {
 		return runWrapped(args[2], args[3], args[4:]), true
 	case len(args) == 3 && args[1] == daemon.ProbeCommand:
 		return exitStatus(daemon.Probe(args[2]), 1), true
-	case len(args) == 3 && args[1] == shim.AbandonCommand:
-		if pid, err := strconv.Atoi(args[2]); err == nil && pid > 1 {
-			spill.Abandon(pid)
-			return 0, true
-		}
+	case len(args) == 4 && args[1] == shim.AbandonCommand:
+		spill.Abandon(args[2], args[3])
+		return 0, true
 	}
 	return 0, false
 }

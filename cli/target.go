@@ -66,7 +66,10 @@ func absolute(path string) string {
 	if rest, found := strings.CutPrefix(path, "~/"); found && os.Getenv("HOME") != "" {
 		return filepath.Join(os.Getenv("HOME"), rest)
 	}
-	if whole, err := filepath.Abs(path); path != "" && err == nil {
+	if path == "" {
+		return ""
+	}
+	if whole, err := filepath.Abs(path); err == nil {
 		return whole
 	}
 	return path
@@ -91,8 +94,10 @@ func target(c *cli.Context) (t launch.Target, err error) {
 	}
 	// A running daemon has its mount points already, and a stuck one would hang a look at them.
 	chosen := t.Settings
-	if _, held := t.Home.Holder(); held {
-		chosen.Mounts = nil
+	if len(chosen.Mounts) > 0 {
+		if _, held := t.Home.Holder(); held {
+			chosen.Mounts = nil
+		}
 	}
 	return t, chosen.Check(t.Home)
 }

@@ -46,15 +46,17 @@ func Run(ctx context.Context, spec Spec, host Host, proc Process) error {
 	if err != nil {
 		return err
 	}
+	s.guard = startGuard(proc.Guard, ends[0])
 	argv := spec.argv()
 	pid, err := start(argv, proc.Stdin, ends[0], ends[len(ends)-1])
 	for _, end := range ends {
 		end.Close()
 	}
 	if err != nil {
+		s.guard.dismiss()
 		return proc.Reply(notStarted(argv[0], err))
 	}
-	s.guard = startGuard(proc.Guard, pid)
+	s.guard.watch(pid)
 	result, notices := s.watch(ctx, reap(pid))
 	return s.finish(result, notices)
 }

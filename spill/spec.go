@@ -82,7 +82,7 @@ type Process struct {
 	Reply func(Result) error
 	// HandOff starts a process that outlives this one and calls Drain.
 	HandOff func(pipes []*os.File) (pointer string, err error)
-	// Guard is the argument that makes this executable call Abandon with the pid in the next.
+	// Guard is the argument that makes this executable call Abandon with the next two.
 	Guard string
 	// Echo, if set, is given the first of each stream while the command runs long. The reply then holds only the rest.
 	Echo *[2]io.Writer

@@ -88,8 +88,3 @@ func sweep(first syscall.Signal, isRoot func(process) bool) {
 		time.Sleep(treePoll)
 	}
 }
-
-// Abandon stops a command whose supervisor was killed: its session, and all that descends from that.
-func Abandon(pid int) {
-	sweep(syscall.SIGTERM, func(p process) bool { return p.session == pid })
-}
