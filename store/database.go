@@ -123,6 +123,7 @@ func (d *database) syncDir() error {
 		return err
 	}
 	d.synced = names
+	limitReadahead(dir.Name(), names)
 	return nil
 }
 
