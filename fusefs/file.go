@@ -14,6 +14,7 @@ import (
 // bytes or a log's file, so they outlast an update or an eviction.
 type openFile struct {
 	handles int
+	// content is nil until it is read or replaced: most opens are served from the kernel's cache.
 	content []byte
 	log     *os.File
 	// backingID is nonzero if the kernel reads log itself. It accepts only one for an inode.
@@ -24,26 +25,15 @@ func (fs *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	n := fs.nodes[in.NodeId]
-	if n == nil || n.record == nil || n.record.Expired(fs.now()) {
+	if n == nil || n.record == nil || n.erased || n.record.Expired(fs.now()) {
 		return fuse.ENOENT
 	}
 	if n.open == nil {
-		// Loading may wait for the disk, so others go on meanwhile.
-		record := n.record
-		fs.mu.Unlock()
-		loaded, err := fs.load(record)
-		fs.mu.Lock()
+		opened, err := fs.open(n)
 		if err != nil {
 			return errno(err)
 		}
-		if n.open == nil && !n.erased {
-			n.open = loaded
-		} else {
-			fs.unload(loaded)
-		}
-	}
-	if n.erased {
-		return fuse.ENOENT
+		n.open = opened
 	}
 	n.open.handles++
 	out.OpenFlags = fuse.FOPEN_NOFLUSH
@@ -59,12 +49,23 @@ func (fs *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut
 	return fuse.OK
 }
 
-func (fs *fileSystem) load(r *store.Record) (*openFile, error) {
-	if r.Log != nil {
-		return fs.loadLog(r)
+func (fs *fileSystem) open(n *node) (*openFile, error) {
+	if n.record.Log != nil {
+		return fs.openLog(n.record)
 	}
-	content, err := fs.source.Content(r)
-	return &openFile{content: content}, err
+	opened := &openFile{}
+	if n.retired { // the kernel looked it up just before it was replaced
+		return opened, fs.fill(opened, n.record)
+	}
+	return opened, nil
+}
+
+// fill fetches an open artifact's bytes, unless it has them.
+func (fs *fileSystem) fill(f *openFile, r *store.Record) (err error) {
+	if f.content == nil && f.log == nil {
+		f.content, err = fs.source.Content(r)
+	}
+	return err
 }
 
 func (fs *fileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
@@ -72,7 +73,7 @@ func (fs *fileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (f
 	defer fs.mu.Unlock()
 	n := fs.nodes[in.NodeId]
 	switch {
-	case n == nil || n.open == nil || n.erased:
+	case n == nil || n.open == nil || n.erased || fs.fill(n.open, n.record) != nil:
 		return nil, fuse.EIO
 	case n.open.log != nil:
 		return fuse.ReadResultFd(n.open.log.Fd(), int64(in.Offset), len(buffer)), fuse.OK
@@ -89,7 +90,7 @@ func (fs *fileSystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
 		return
 	}
 	if n.open.handles--; n.open.handles == 0 {
-		fs.unload(n.open)
+		fs.close(n.open)
 		n.open = nil
 		fs.dropIfUnused(in.NodeId, n)
 	}

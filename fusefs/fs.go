@@ -18,7 +18,7 @@ import (
 	"spillway/store"
 )
 
-// Source is what a mount shows. Lookup and List must not block.
+// Source is what a mount shows. None of its methods may wait for a commit.
 type Source interface {
 	Lookup(store.Path) (store.Entry, bool)
 	List(folder store.Path, after uint64) iter.Seq[store.Entry]

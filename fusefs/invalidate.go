@@ -65,7 +65,10 @@ func (fs *fileSystem) retire(old, next *store.Record, stale *staleness) {
 	case next != nil && next.Version == old.Version:
 		n.record = next
 	default:
-		stale.entries[old.Path()] = true
+		stale.entries[old.Path()], n.retired = true, true
+		if n.open != nil {
+			_ = fs.fill(n.open, old) // now, while the store still has them; a failure is the reader's EIO
+		}
 	}
 }
 

@@ -21,7 +21,7 @@ func (fs *fileSystem) probePassthrough() bool {
 	return errno == 0 && fs.server.UnregisterBackingFd(id) == 0
 }
 
-func (fs *fileSystem) loadLog(r *store.Record) (*openFile, error) {
+func (fs *fileSystem) openLog(r *store.Record) (*openFile, error) {
 	file, err := fs.source.OpenLog(r)
 	if err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func (fs *fileSystem) loadLog(r *store.Record) (*openFile, error) {
 	return opened, nil
 }
 
-func (fs *fileSystem) unload(f *openFile) {
+func (fs *fileSystem) close(f *openFile) {
 	if f.backingID != 0 {
 		_ = fs.server.UnregisterBackingFd(f.backingID)
 	}

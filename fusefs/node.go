@@ -19,7 +19,8 @@ type node struct {
 	folder  *folder
 	record  *store.Record
 	open    *openFile // nil while nobody has it open
-	erased  bool
+	// retired is set once the version is no longer at its path, and erased once nobody may read it.
+	retired, erased bool
 }
 
 type folder struct {
