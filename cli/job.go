@@ -9,6 +9,8 @@ import (
 
 	"spillway/daemon/api"
 	"spillway/daemon/client"
+	"spillway/daemon/launch"
+	"spillway/daemon/shim"
 )
 
 func jobCommand() *cli.Command {
@@ -24,11 +26,11 @@ func jobCommand() *cli.Command {
 					&cli.StringFlag{Name: "until", Usage: "answer once a new line matches `REGEXP`"},
 					budgetFlag(), jsonFlag(),
 				},
-				Action: withClient(waitJob),
+				Action: waitJob,
 			},
 			{
 				Name: "kill", Usage: "stop a job and its descendants", ArgsUsage: "JOB",
-				Flags: []cli.Flag{budgetFlag(), jsonFlag()}, Action: withClient(killJob),
+				Flags: []cli.Flag{budgetFlag(), jsonFlag()}, Action: killJob,
 			},
 		},
 	}
@@ -44,13 +46,14 @@ func listJobs(c *cli.Context, daemon *client.Client) error {
 	})
 }
 
-func jobRef(c *cli.Context) (api.JobRef, error) {
-	room, err := budget(c)
-	return api.JobRef{ID: c.Args().First(), MaxOutputSize: room}, cmp.Or(err, wantArgs(c, 1, 1))
+func jobRef(c *cli.Context) (launch.Target, api.JobRef, error) {
+	t, badTarget := target(c)
+	room, badBudget := budget(c)
+	return t, api.JobRef{ID: c.Args().First(), MaxOutputSize: room}, cmp.Or(badTarget, badBudget, wantArgs(c, 1, 1))
 }
 
-func waitJob(c *cli.Context, daemon *client.Client) error {
-	ref, badRef := jobRef(c)
+func waitJob(c *cli.Context) error {
+	t, ref, badRef := jobRef(c)
 	wait, badWait := duration(c, "wait")
 	if err := cmp.Or(badRef, badWait); err != nil {
 		return err
@@ -59,19 +62,19 @@ func waitJob(c *cli.Context, daemon *client.Client) error {
 	if !c.IsSet("wait") {
 		seconds = math.MaxInt32
 	}
-	result, err := daemon.WaitJob(c.Context, api.JobWait{JobRef: ref, Wait: &seconds, Until: c.String("until")})
+	result, err := shim.WaitJob(c.Context, t, t.Client(), api.JobWait{JobRef: ref, Wait: &seconds, Until: c.String("until")})
 	if err == nil {
 		err = printJob(c, result)
 	}
 	return cmp.Or(err, error(status(result.Status)))
 }
 
-func killJob(c *cli.Context, daemon *client.Client) error {
-	ref, err := jobRef(c)
+func killJob(c *cli.Context) error {
+	t, ref, err := jobRef(c)
 	if err != nil {
 		return err
 	}
-	result, err := client.Call(c.Context, daemon, api.KillJob, ref)
+	result, err := shim.KillJob(c.Context, t, t.Client(), ref)
 	if err != nil {
 		return err
 	}

@@ -108,6 +108,9 @@ func chosenFlags(c *cli.Context, t launch.Target) (flags []string) {
 
 func pointerFolders(t launch.Target) setup.Folders {
 	project := cmp.Or(t.Project, api.DefaultProject)
+	if unit, found := t.Unit(); found {
+		t.Settings.Socket = unit.Socket // it may not have started yet
+	}
 	mounts, tempRoots := t.Home.PointerFolders(t.Settings, project)
 	folders := setup.Folders{Logs: string(t.Home.Logs(project)), Mounts: mounts}
 	for _, root := range tempRoots {

@@ -19,7 +19,7 @@ const statusStopped = 3
 func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name:   "status",
-		Usage:  "show the daemon, its mount, and usage against the limits; starts nothing",
+		Usage:  "show the daemon, its mount, and usage against the limits",
 		Flags:  []cli.Flag{jsonFlag()},
 		Action: showStatus,
 	}

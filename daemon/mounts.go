@@ -3,12 +3,10 @@ package daemon
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"spillway/daemon/api"
 	"spillway/daemon/home"
 	"spillway/fusefs"
 	"spillway/store"
@@ -39,10 +37,10 @@ func (s source) OpenLog(r *store.Record) (*os.File, error) { return s.logs.open(
 // point that cannot work. If the default one cannot, the daemon does without.
 func (d *daemon) prepareMounts() error {
 	last, _ := d.Home.Record()
-	for _, m := range wantedMounts(last.Settings) {
+	for _, m := range last.WantedMounts() {
 		_ = fusefs.ClearStale(home.Resolve(m.Dir)) // if it is wanted again, the next loop reports it
 	}
-	for _, m := range wantedMounts(d.Settings) {
+	for _, m := range d.Settings.WantedMounts() {
 		problem := fusefs.ClearStale(home.Resolve(m.Dir))
 		if problem == nil {
 			problem = m.Check(d.Home, d.Settings.Socket)
@@ -53,13 +51,6 @@ func (d *daemon) prepareMounts() error {
 		d.mounts.all = append(d.mounts.all, mount{Mount: m, problem: problem})
 	}
 	return nil
-}
-
-func wantedMounts(s home.Settings) []home.Mount {
-	if len(s.Mounts) > 0 || s.NoMount || s.Socket == "" {
-		return s.Mounts
-	}
-	return []home.Mount{{Project: api.DefaultProject, Dir: filepath.Join(filepath.Dir(s.Socket), "fs")}}
 }
 
 func (d *daemon) mountAll() {

@@ -22,7 +22,7 @@ func ClearMounts(dir home.Dir) (err error) {
 		return nil
 	}
 	last, _ := dir.Record()
-	for _, m := range wantedMounts(last.Settings) {
+	for _, m := range last.WantedMounts() {
 		err = errors.Join(err, fusefs.ClearStale(home.Resolve(m.Dir)))
 	}
 	return err

@@ -136,6 +136,17 @@ func TestJobEndings(t *testing.T) {
 	holds(t, b.Run("job", "wait", "nosuchid").Stderr, "no job")
 }
 
+func TestJobOfATokenThatIsNotTheOwners(t *testing.T) {
+	t.Parallel()
+	owner := rig.New(t)
+	b := owner.With("SPILLWAY_TOKEN=" + rig.JSON[api.Issued](owner, "credential issue").Token)
+	job := rig.JSON[api.Result](b, "run", "--until", "up", "-c", "echo up; sleep 600")
+	equal(t, "running", rig.JSON[api.Result](b, "job wait", "--wait", "0", job.JobID).Running, true)
+	holds(t, b.Run("job", "wait", "--until", "x", job.JobID).Stderr, job.StdoutArtifact)
+	killed := rig.JSON[api.Result](b, "job kill", job.JobID)
+	equal(t, "killed", [3]any{killed.Stdout, killed.ExitCode, b.Find("sleep 600")}, [3]any{"up\n", -15, 0})
+}
+
 func TestKillingRunBeforeItsReplyStopsAWouldBeJob(t *testing.T) {
 	t.Parallel()
 	b := rig.New(t)

@@ -71,11 +71,11 @@ func (s *server) execute(ctx context.Context, in command) (string, error) {
 
 func (s *server) waitJob(ctx context.Context, in jobWait) (string, error) {
 	wait := cmp.Or(in.Wait, new(defaultWait.Seconds()))
-	return describe(s.daemon.WaitJob(ctx, api.JobWait{JobRef: api.JobRef{ID: in.JobID}, Wait: wait, Until: in.Until}))
+	return describe(shim.WaitJob(ctx, s.target, s.daemon, api.JobWait{JobRef: api.JobRef{ID: in.JobID}, Wait: wait, Until: in.Until}))
 }
 
 func (s *server) killJob(ctx context.Context, in jobRef) (string, error) {
-	return describe(client.Call(ctx, s.daemon, api.KillJob, api.JobRef{ID: in.JobID}))
+	return describe(shim.KillJob(ctx, s.target, s.daemon, api.JobRef{ID: in.JobID}))
 }
 
 func (s *server) listJobs(ctx context.Context, _ struct{}) (string, error) {

@@ -97,10 +97,19 @@ func claim(dir string) error {
 // TempRoots are the folders that stand in for LogRoot where that cannot be
 // written. With create it makes them; it leaves out any that is not private.
 func (d Dir) TempRoots(create bool) (roots []string) {
+	for _, root := range d.possibleTempRoots() {
+		private := filepath.Dir(root)
+		if _, err := os.Lstat(private); (err == nil || create && len(roots) == 0) && claim(private) == nil {
+			roots = append(roots, root)
+		}
+	}
+	return roots
+}
+
+func (d Dir) possibleTempRoots() (roots []string) {
 	for _, temp := range slices.Compact([]string{filepath.Clean(os.TempDir()), "/tmp"}) {
-		private := privateTemp(temp)
-		if _, err := os.Lstat(private); (err == nil || create && len(roots) == 0) && filepath.IsAbs(temp) && claim(private) == nil {
-			roots = append(roots, filepath.Join(private, d.tag()+"-logs"))
+		if filepath.IsAbs(temp) {
+			roots = append(roots, filepath.Join(privateTemp(temp), d.tag()+"-logs"))
 		}
 	}
 	return roots

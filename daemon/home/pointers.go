@@ -24,15 +24,10 @@ func (d Dir) PointerFolders(chosen Settings, project string) (mounts, tempRoots 
 		standard, _ := d.DefaultSocket(false)
 		bare := filepath.Join(privateTemp(os.TempDir()), d.tag(), socketName)
 		for _, socket := range []string{cmp.Or(settings.Socket, standard), cmp.Or(chosen.Socket, standard), cmp.Or(chosen.Socket, bare)} {
-			if mount := filepath.Join(filepath.Dir(socket), "fs"); !slices.Contains(mounts, mount) {
+			if mount := defaultMount(socket); !slices.Contains(mounts, mount) {
 				mounts = append(mounts, mount)
 			}
 		}
 	}
-	for _, temp := range slices.Compact([]string{filepath.Clean(os.TempDir()), "/tmp"}) {
-		if filepath.IsAbs(temp) {
-			tempRoots = append(tempRoots, filepath.Join(privateTemp(temp), d.tag()+"-logs"))
-		}
-	}
-	return mounts, tempRoots
+	return mounts, d.possibleTempRoots()
 }

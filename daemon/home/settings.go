@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"spillway/daemon/api"
 )
 
 const (
@@ -41,6 +43,16 @@ func (s Settings) Over(base Settings) Settings {
 	}
 	return s
 }
+
+// WantedMounts returns the chosen mounts, or else the default one beside the socket.
+func (s Settings) WantedMounts() []Mount {
+	if len(s.Mounts) > 0 || s.NoMount || s.Socket == "" {
+		return s.Mounts
+	}
+	return []Mount{{Project: api.DefaultProject, Dir: defaultMount(s.Socket)}}
+}
+
+func defaultMount(socket string) string { return filepath.Join(filepath.Dir(socket), "fs") }
 
 // DefaultSocket is where a daemon listens if nobody says, and base is the folder
 // above it that must be claimed first, if any. A shared one avoids the runtime
