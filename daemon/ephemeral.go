@@ -46,7 +46,7 @@ func (d *daemon) linkEphemeral() error {
 }
 
 func removeEphemeral(dir home.Dir) (err error) {
-	for _, root := range append(dir.TempRoots(false), filepath.Dir(string(dir))) {
+	for _, root := range append(dir.TempRoots(), filepath.Dir(string(dir))) {
 		err = errors.Join(err, os.RemoveAll(root))
 	}
 	return err

@@ -35,7 +35,7 @@ func (x *logIndex) folder(r *store.Record) logdir.Folder {
 // folders hold a project's side records.
 func (x *logIndex) folders(project string) []logdir.Folder {
 	folders := []logdir.Folder{x.home.Logs(project)}
-	for _, root := range x.home.TempRoots(false) {
+	for _, root := range x.home.TempRoots() {
 		folders = append(folders, logdir.Folder(filepath.Join(root, project)))
 	}
 	return folders

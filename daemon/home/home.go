@@ -86,7 +86,11 @@ func privateTemp(temp string) string {
 
 // claim makes a folder in a directory that anyone can write to, and refuses one that someone else put there.
 func claim(dir string) error {
-	_ = os.Mkdir(dir, 0o700) // Lstat tells
+	_ = os.Mkdir(dir, 0o700) // the check tells
+	return checkPrivate(dir)
+}
+
+func checkPrivate(dir string) error {
 	info, err := os.Lstat(dir)
 	if err == nil && (!info.IsDir() || !ours(info) || info.Mode().Perm()&0o027 != 0) {
 		return fmt.Errorf("%s is not a private folder of this user: remove it, or set TMPDIR", dir)
@@ -94,16 +98,19 @@ func claim(dir string) error {
 	return err
 }
 
-// TempRoots are the folders that stand in for LogRoot where that cannot be
-// written. With create it makes them; it leaves out any that is not private.
-func (d Dir) TempRoots(create bool) (roots []string) {
+// TempRoot makes the folder that stands in for LogRoot where that cannot be written.
+func (d Dir) TempRoot() (root string, ok bool) {
 	for _, root := range d.possibleTempRoots() {
-		private := filepath.Dir(root)
-		if _, err := os.Lstat(private); (err == nil || create && len(roots) == 0) && claim(private) == nil {
-			roots = append(roots, root)
+		if claim(filepath.Dir(root)) == nil {
+			return root, true
 		}
 	}
-	return roots
+	return "", false
+}
+
+// TempRoots returns the stand-ins that writers may have made, if they are private.
+func (d Dir) TempRoots() []string {
+	return slices.DeleteFunc(d.possibleTempRoots(), func(root string) bool { return checkPrivate(filepath.Dir(root)) != nil })
 }
 
 func (d Dir) possibleTempRoots() (roots []string) {

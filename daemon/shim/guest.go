@@ -44,10 +44,8 @@ func (g *guest) Limits() logdir.Limits {
 // Folders are the token's own, so that an unsent log never goes to another token's project.
 func (g *guest) Folders(yield func(logdir.Folder) bool) {
 	name := fmt.Sprintf("%s%.8x", guestPrefix, sha256.Sum256([]byte(g.Token)))
-	for _, root := range g.Home.TempRoots(true) {
-		if !yield(logdir.Folder(filepath.Join(root, name))) {
-			return
-		}
+	if root, ok := g.Home.TempRoot(); ok {
+		yield(logdir.Folder(filepath.Join(root, name)))
 	}
 }
 

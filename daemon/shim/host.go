@@ -35,10 +35,8 @@ func (o owner) Folders(yield func(logdir.Folder) bool) {
 	if !yield(o.Home.Logs(o.project())) {
 		return
 	}
-	for _, root := range o.Home.TempRoots(true) {
-		if !yield(logdir.Folder(filepath.Join(root, o.project()))) {
-			return
-		}
+	if root, ok := o.Home.TempRoot(); ok {
+		yield(logdir.Folder(filepath.Join(root, o.project())))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,7 +53,7 @@ func checkFull(t *testing.T, b *rig.Box, kept api.PutReply, round int) {
 	c := b.Client()
 	out := b.Run("run", "-c", "seq 3000000; exit 7")
 	if out.Status != 7 || !strings.HasSuffix(out.Stdout, "\n3000000\n") || !strings.Contains(out.Stdout, "floor") && !strings.Contains(out.Stdout, "no space") {
-		t.Fatalf("a command on a full disk: %+v", out)
+		t.Fatalf("a command on a full disk: status %d, %q", out.Status, regexp.MustCompile(`(?m)^\d+\n`).ReplaceAllString(out.Stdout, ""))
 	}
 	if _, pointer, found := strings.Cut(out.Stdout, "saved to: "); found {
 		b.Read(pointer[:strings.IndexByte(pointer, '\n')])
