@@ -55,8 +55,9 @@ func serve(c *cli.Context) error {
 	}
 	// A reader of our log that goes away must not take the daemon with it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	// Past this, the collector works harder in place of letting the heap double.
-	debug.SetMemoryLimit(160 << 20)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(60) // most of the heap is the index, which stays
+	}
 
 	err = daemon.Serve(shim.UntilSignal(c.Context), config)
 	if err != nil && config.OnDemand && !ready {

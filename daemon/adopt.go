@@ -3,10 +3,13 @@ package daemon
 import (
 	"cmp"
 	"errors"
+	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"spillway/daemon/home"
 	"spillway/spill/logdir"
 	"spillway/store"
 )
@@ -20,80 +23,87 @@ func (x *logIndex) scan() (err error) {
 }
 
 func (x *logIndex) scanProject(project string) error {
-	// Adoptions that run together share their commits.
-	var adoptions errgroup.Group
-	adoptions.SetLimit(32)
-	folders := x.folders(project)
-	for _, folder := range folders {
+	pending := map[string]logdir.Folder{}
+	for _, folder := range x.folders(project) {
 		for _, name := range folder.Pending() {
-			adoptions.Go(func() error {
-				if _, err := x.adopt(store.Actor{Project: project}, folder, name); !errors.Is(err, store.ErrNotFound) {
-					return err
-				}
-				return nil
-			})
+			pending[name] = folder
 		}
 	}
 	// A writer with a temp directory of its own is known only from its notice.
 	for _, r := range x.store.RunningLogs(project) {
+		pending[r.Name] = x.sideFolder(r)
+	}
+	// Adoptions that run together share their commits.
+	var adoptions errgroup.Group
+	adoptions.SetLimit(32)
+	for name, folder := range pending {
 		adoptions.Go(func() error {
-			_, _ = x.adopt(store.Actor{Project: project}, x.folder(r), r.Name)
+			if _, err := x.adopt(store.Actor{Project: project}, folder, name); !errors.Is(err, store.ErrNotFound) {
+				return err
+			}
 			return nil
 		})
 	}
 	return adoptions.Wait()
 }
 
+// worthless reports whether an error means that there is no file of ours, as opposed to one that we cannot reach just now.
+func worthless(err error) bool { return logdir.Gone(err) || errors.Is(err, logdir.ErrUntrusted) }
+
 // adopt indexes a log from its side record, and removes that once the log is finished.
 // It is store.ErrNotFound if there is no such log to be had.
 func (x *logIndex) adopt(by store.Actor, folder logdir.Folder, name string) (*store.Record, error) {
 	side, running, err := folder.Describe(name)
 	// Asked second, because a side record goes only after the index has its log.
-	known, missing := x.store.Log(by.Project, name)
+	known, _ := x.store.Log(by.Project, name)
+	unchanged := func() (*store.Record, error) { return x.store.Log(by.Project, name) }
 	switch {
-	case errors.Is(err, logdir.ErrUntrusted):
-		return nil, x.reject(folder, name, missing)
-	case logdir.Gone(err) && known != nil && known.Running() && !known.Log.External:
+	case logdir.Gone(err) && known != nil && known.Running():
 		// Someone has removed the side record, so the log's end will never be told.
-		side = logdir.Record{Subject: known.Subject, Command: known.Log.Command, Cwd: known.Log.Cwd, Job: known.Log.Job}
-	case err != nil || running && known != nil && known.Log.Job == side.Job:
-		return known, missing
+		side = logdir.Record{Subject: known.Subject, Command: known.Log.Command, Cwd: known.Log.Cwd}
+	case worthless(err) || errors.Is(err, os.ErrPermission):
+		if known == nil && !logdir.Gone(err) {
+			_ = folder.Forget(name) // it is tried again at the next scan
+		}
+		return unchanged()
+	case errors.Is(err, logdir.ErrBeingWritten), running && known != nil && known.Log.Job == side.Job:
+		return unchanged()
+	case err != nil:
+		return nil, err
 	}
-	state, err := x.describe(by.Project, folder, name, side, running)
-	if err != nil && running {
-		return known, missing // its file is about to be created, or was just erased
-	} else if err != nil {
-		return nil, x.reject(folder, name, missing)
+	state, err := x.describe(by.Project, known, folder, name, side, running)
+	if err == nil {
+		known, err = x.store.SaveLog(by, state)
 	}
-	saved, err := x.store.SaveLog(by, state)
 	switch {
-	case errors.Is(err, store.ErrInvalid):
-		return nil, x.reject(folder, name, missing)
+	case errors.Is(err, store.ErrNotFound): // its name was erased or deleted, and no later erasure would find it
+		return nil, errors.Join(err, cmp.Or(side.Dir, folder).Remove(name, true), folder.Forget(name))
+	case worthless(err) || errors.Is(err, store.ErrInvalid):
+		if !running { // or else its file is about to be created
+			_ = folder.Forget(name)
+		}
+		return unchanged()
 	case err != nil || running:
-		return saved, err
+		return known, err
 	}
-	return saved, folder.Forget(name)
+	return known, folder.Forget(name)
 }
 
-// reject drops a side record that describes no log of ours.
-func (x *logIndex) reject(folder logdir.Folder, name string, missing error) error {
-	_ = folder.Forget(name) // it is tried again at the next scan
-	return cmp.Or(missing, store.ErrNotFound)
-}
-
-func (x *logIndex) describe(project string, folder logdir.Folder, name string, side logdir.Record, running bool) (store.LogState, error) {
-	state := store.LogState{Name: name, Subject: side.Subject, Started: side.Started, Log: store.Log{
+func (x *logIndex) describe(project string, known *store.Record, folder logdir.Folder, name string, side logdir.Record, running bool) (store.LogState, error) {
+	state := store.LogState{Name: name, Subject: side.Subject, Started: side.Started, Ended: side.Started, Log: store.Log{
 		Command: side.Command, Cwd: side.Cwd, Budget: side.Budget, Running: running, Job: side.Job, Shown: side.Shown,
-		External: side.Dir != "",
+		Dir: string(side.Dir),
 	}}
-	if folder = cmp.Or(side.Dir, folder); folder != x.home.Logs(project) {
-		state.Dir = string(folder)
+	if folder != x.home.Logs(project) {
+		state.Home = string(folder)
 	}
-	info, err := folder.Stat(name)
-	if err != nil {
+	info, err := x.stat(project, known, folder, side.Dir, name)
+	switch {
+	case err == nil:
+		state.Bytes, state.Ended = info.Size(), info.ModTime()
+	case known == nil && (worthless(err) || !state.External()):
 		return state, err
-	}
-	state.Bytes, state.Ended = info.Size(), info.ModTime()
+	} // otherwise the entry is kept with no size, so that an erasure knows of it
 	if end := side.End; end != nil {
 		state.Ended, state.ExitCode, state.TimedOut = end.Time, end.ExitCode, end.TimedOut
 		state.Masked, state.Dropped, state.Checksum = end.Masked, end.Dropped, &end.Checksum
@@ -105,12 +115,25 @@ func (x *logIndex) describe(project string, folder logdir.Folder, name string, s
 	return state, nil
 }
 
+// stat vets a new log's file. One that is known stays where the index has it.
+func (x *logIndex) stat(project string, known *store.Record, folder, chosen logdir.Folder, name string) (os.FileInfo, error) {
+	switch {
+	case known != nil:
+		return os.Lstat(x.folder(known).Path(name))
+	case chosen == "" || chosen == x.home.Logs(project):
+		return cmp.Or(chosen, folder).Stat(name)
+	}
+	// A side record must not lead to another project's logs.
+	dir := home.Resolve(string(chosen))
+	ours := slices.Concat(x.home.TempRoots(), x.mountDirs, []string{x.home.LogRoot()})
+	if slices.ContainsFunc(ours, func(root string) bool { return home.Within(dir, home.Resolve(root)) }) {
+		return nil, logdir.ErrUntrusted
+	}
+	return chosen.Stat(name)
+}
+
 // ended reports whether a log that the index has as running has no writer any more.
 func (x *logIndex) ended(r *store.Record) bool {
-	for _, folder := range x.homes(r) {
-		if _, running, _ := folder.Describe(r.Name); running {
-			return false
-		}
-	}
-	return true
+	_, running, _ := x.sideFolder(r).Describe(r.Name)
+	return !running
 }

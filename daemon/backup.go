@@ -2,16 +2,9 @@ package daemon
 
 import (
 	"bufio"
-	"errors"
-	"fmt"
-	"io"
 	"os"
-	"path/filepath"
-	"slices"
 
 	"spillway/daemon/api"
-	"spillway/daemon/home"
-	"spillway/spill/logdir"
 	"spillway/store"
 )
 
@@ -32,75 +25,4 @@ func (d *daemon) backup(c *call) error {
 		return err
 	}
 	return out.Flush()
-}
-
-// stagingDir, in the data directory, holds a restore until all of it has been checked.
-const stagingDir = "restoring"
-
-// Restore fills an empty data directory from a backup, or leaves it empty.
-func Restore(dir home.Dir, backup io.Reader) (artifacts, logs int, err error) {
-	if err := checkEmpty(dir); err != nil {
-		return 0, 0, err
-	}
-	_, absent := os.Stat(string(dir))
-	if err := dir.Make(); err != nil {
-		return 0, 0, err
-	}
-	lock, err := dir.Lock()
-	if err != nil {
-		return 0, 0, fmt.Errorf("%s is in use (%w): run `spillway stop` first", dir, err)
-	}
-	staging := home.Dir(dir.Path(stagingDir))
-	defer func() {
-		err = errors.Join(err, os.RemoveAll(string(staging)), os.Remove(lock.Name()), lock.Close())
-		if err != nil && absent != nil {
-			_ = os.Remove(string(dir)) // only if it is empty
-		}
-	}()
-	if err := errors.Join(os.RemoveAll(string(staging)), staging.Make()); err != nil {
-		return 0, 0, err
-	}
-	restored, err := store.Restore(string(staging), bufio.NewReaderSize(backup, 64<<10), func(r *store.Record, log io.Reader) error {
-		return staging.Logs(r.Project).Restore(r.Name, log, r.Updated)
-	})
-	if err != nil {
-		return 0, 0, err
-	}
-	return restored.Artifacts, restored.Logs, moveUp(staging, dir)
-}
-
-func checkEmpty(dir home.Dir) error {
-	entries, err := os.ReadDir(string(dir))
-	if logdir.Gone(err) {
-		return nil
-	}
-	// The first two are what a restore that was killed leaves, and the last is on any new ext4 disk.
-	harmless := []string{stagingDir, home.LockFile, "lost+found"}
-	if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !slices.Contains(harmless, e.Name()) }) {
-		return fmt.Errorf("the data directory %s is not empty: run `spillway stop` and move it aside, or restore into another --data-dir", dir)
-	}
-	return err
-}
-
-func moveUp(staging, dir home.Dir) error {
-	entries, err := os.ReadDir(string(staging))
-	for _, entry := range entries {
-		err = errors.Join(err, os.Rename(staging.Path(entry.Name()), filepath.Join(string(dir), entry.Name())))
-	}
-	if err != nil {
-		return err
-	}
-	folder, err := os.Open(string(dir))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
-}
-
-// checkNotRestoring keeps a daemon from serving the half of a store that a killed restore left.
-func checkNotRestoring(dir home.Dir) error {
-	if _, err := os.Stat(dir.Path(stagingDir)); err == nil {
-		return fmt.Errorf("a restore into %s did not finish: empty that folder and run `spillway restore` again", dir)
-	}
-	return nil
 }

@@ -48,7 +48,7 @@ func (d *daemon) erase(c *call, in api.Erasure) (api.ErasureReply, error) {
 	damaged := len(d.store.Damage()) > 0
 	e, err := d.store.Erase(c.Actor, sel)
 	if err == nil && damaged {
-		err = d.logs.reconcile(true)
+		err = d.logs.removeOrphans(c.Project, 0) // any of them may be the subject's
 	}
 	return api.ErasureReply{
 		Selector: in.Selector, Scope: c.Project, RequestID: e.ID.String(), CompletedAt: e.Completed,

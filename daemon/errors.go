@@ -48,7 +48,7 @@ func codeOf(err error) api.Code {
 		return api.StorageCapacity
 	case errors.Is(err, store.ErrDamaged):
 		return api.StoreDamaged
-	case errors.Is(err, store.ErrClosed):
+	case errors.Is(err, store.ErrClosed), errors.Is(err, store.ErrFailed):
 		return api.Unavailable
 	}
 	return api.Internal

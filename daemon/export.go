@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"spillway/daemon/api"
@@ -142,6 +143,9 @@ func (e export) writeTar(w io.Writer) error {
 	}
 	for _, r := range e.Logs {
 		err := e.daemon.withLog(r, func(log *io.SectionReader) error { return add("logs/"+r.Name, r.Updated, log.Size(), log) })
+		if errors.Is(err, api.StoreDamaged) {
+			err = add("logs/"+r.Name+".damaged", r.Updated, int64(len(err.Error())), strings.NewReader(err.Error()))
+		}
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"time"
@@ -62,10 +61,8 @@ func (d *daemon) killJob(c *call, in api.JobRef) (api.Result, error) {
 	if err != nil {
 		return api.Result{}, err
 	}
-	for _, folder := range d.logs.homes(j[0]) {
-		if err := folder.AskToStop(j[0].Name); err != nil && !logdir.Gone(err) {
-			return api.Result{}, err
-		}
+	if err := d.logs.sideFolder(j[0]).AskToStop(j[0].Name); err != nil && !logdir.Gone(err) {
+		return api.Result{}, err
 	}
 	return d.follow(c, in, killWait, nil)
 }
@@ -189,7 +186,7 @@ func (d *daemon) report(c *call, id string, j job, room int) (api.Result, error)
 
 func logNotices(r *store.Record) (notices []string) {
 	if r.Log.Dropped > 0 {
-		notices = append(notices, fmt.Sprintf("[spillway: %d bytes were dropped, not saved]", r.Log.Dropped))
+		notices = append(notices, spill.DroppedNotice(r.Log.Dropped, "see the line in the log that stands for them"))
 	}
 	if r.Log.Masked > 0 {
 		notices = append(notices, mask.Notice(r.Log.Masked))

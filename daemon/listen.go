@@ -62,8 +62,8 @@ func (d *daemon) bind(path string) (net.Listener, error) {
 
 // unlinkAtEnd removes the socket only if it is still ours: a socket unit may have taken the path meanwhile.
 func (d *daemon) unlinkAtEnd(listener net.Listener, path string) {
-	if unix, ok := listener.(*net.UnixListener); ok {
-		unix.SetUnlinkOnClose(false)
+	if socket, ok := listener.(*net.UnixListener); ok {
+		socket.SetUnlinkOnClose(false)
 	}
 	ours, _ := os.Lstat(path)
 	d.atEnd(func() error {

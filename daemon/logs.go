@@ -18,7 +18,7 @@ const (
 
 // logPath is a log's pointer.
 func (d *daemon) logPath(r *store.Record) string {
-	if path := d.mounts.path(r); path != "" && !r.Log.External {
+	if path := d.mounts.path(r); path != "" && !r.Log.External() {
 		return path
 	}
 	return d.logs.folder(r).Path(r.Name)

@@ -18,11 +18,14 @@ type mount struct {
 	view *fusefs.Mount
 	// problem says why view is nil.
 	problem error
+	worked  bool // once, so it is worth trying again
 }
 
 type mounts struct {
 	mu  sync.RWMutex
 	all []mount
+	// replaced holds views that were unmounted here, and may live on in a container or a descriptor.
+	replaced []mount
 }
 
 // source is a project as fusefs wants it.
@@ -79,12 +82,17 @@ func (d *daemon) mount(at home.Mount) mount {
 }
 
 // remount brings back a mount that someone has unmounted or aborted, since pointers lead there.
-func (d *daemon) remount() {
+// With retry it also tries again where that has failed.
+func (d *daemon) remount(retry bool) {
 	for i, m := range d.mounts.list() {
 		if m.view != nil && m.view.Check() != nil {
 			_ = m.view.Close() // a failure shows in the mount that follows
-			d.mounts.set(i, d.mount(m.Mount))
+		} else if m.view != nil || !m.worked || !retry {
+			continue
 		}
+		again := d.mount(m.Mount)
+		again.worked = true
+		d.mounts.set(i, again)
 	}
 }
 
@@ -98,6 +106,7 @@ func (ms *mounts) list() []mount {
 func (ms *mounts) set(i int, m mount) {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
+	ms.replaced = slices.DeleteFunc(slices.Concat(ms.replaced, ms.all[i:i+1]), func(old mount) bool { return old.view == nil || old.view.Ended() })
 	ms.all = slices.Clone(ms.all)
 	ms.all[i] = m
 }
@@ -124,7 +133,10 @@ func (ms *mounts) path(r *store.Record) string {
 }
 
 func (ms *mounts) invalidate(changes []store.Change) (err error) {
-	for _, m := range ms.list() {
+	ms.mu.RLock()
+	views := slices.Concat(ms.all, ms.replaced)
+	ms.mu.RUnlock()
+	for _, m := range views {
 		if m.view != nil {
 			ours := slices.DeleteFunc(slices.Clone(changes), func(c store.Change) bool { return c.Project != m.Project })
 			err = errors.Join(err, m.view.Invalidate(ours))
@@ -146,6 +158,7 @@ func (ms *mounts) close() (err error) {
 	for _, m := range ms.list() {
 		if m.view != nil {
 			err = errors.Join(err, m.view.Close())
+			m.view.Abandon()
 		}
 	}
 	return err

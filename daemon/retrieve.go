@@ -88,7 +88,10 @@ func (d *daemon) grepLogs(c *call, in api.Grep) (api.GrepReply, error) {
 			more, err = search.Log(c.ctx(), logdir.ID(logs[0].Name), log, line)
 			return err
 		})
-		if search.Named && errors.Is(err, store.ErrNotFound) {
+		if search.Named && errors.Is(err, api.StoreDamaged) {
+			search.Note(logdir.ID(logs[0].Name) + " is damaged, and was not searched")
+		}
+		if search.Named && (errors.Is(err, store.ErrNotFound) || errors.Is(err, api.StoreDamaged)) {
 			err = nil
 		}
 	}

@@ -151,6 +151,9 @@ func (d *daemon) openStore() (err error) {
 	}
 	d.metrics = newMetricSet()
 	d.logs = &logIndex{home: d.Home, minFree: d.Settings.MinFree, logger: d.Logger}
+	for _, m := range d.mounts.list() {
+		d.logs.mountDirs = append(d.logs.mountDirs, m.Dir)
+	}
 	d.store, err = store.Open(string(d.Home), store.Options{
 		MinFree:   cmp.Or(d.Settings.MinFree, logdir.DefaultFloor(&disk)),
 		RemoveLog: d.logs.removeFile,
@@ -206,7 +209,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, lock *os.File
 	}
 	d.gate.drain()
 	tasks.Wait()
-	if cause := context.Cause(ctx); errors.Is(cause, errDataDirGone) {
+	if cause := context.Cause(ctx); errors.Is(cause, errDataDirGone) || errors.Is(cause, store.ErrFailed) {
 		return cause
 	}
 	return nil

@@ -39,13 +39,16 @@ func (d *daemon) keepHouse(ctx context.Context, lock *os.File) error {
 		if unix.Fstat(int(lock.Fd()), &stat) == nil && stat.Nlink == 0 {
 			return errDataDirGone
 		}
+		if err := d.store.Failure(); err != nil {
+			return err
+		}
 		if n%scanEvery == 0 {
 			attempt("scan", d.logs.scan())
 			attempt("compact", d.store.Compact())
-			d.remount()
+			d.remount(n%sweepEvery == 0)
 		}
 		if n%sweepEvery == 0 {
-			attempt("reconcile", d.logs.reconcile(false))
+			attempt("reconcile", d.logs.reconcile())
 			d.logs.publishLimits()
 		}
 		if n%sweepEvery == 0 || d.store.Due() {
@@ -59,7 +62,7 @@ func (d *daemon) keepHouse(ctx context.Context, lock *os.File) error {
 	}
 }
 
-// check proves that the store commits and that every mount answers.
+// check proves that the committer takes work, that Badger reads, and that every mount answers.
 func (d *daemon) check() error { return errors.Join(d.store.Check(), d.mounts.check()) }
 
 func (d *daemon) feedWatchdog(ctx context.Context) {

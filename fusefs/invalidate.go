@@ -37,6 +37,21 @@ func (m *Mount) Invalidate(changes []store.Change) error {
 	return err
 }
 
+// Abandon drops the cached bytes of open files, which no later daemon's erasure could reach.
+func (m *Mount) Abandon() {
+	var open []uint64
+	m.fs.mu.Lock()
+	for id, n := range m.fs.nodes {
+		if n.open != nil {
+			n.erased, open = true, append(open, id)
+		}
+	}
+	m.fs.mu.Unlock()
+	for _, id := range open {
+		m.fs.server.InodeNotify(id, 0, 0)
+	}
+}
+
 func (fs *fileSystem) findStale(changes []store.Change) (stale staleness, err error) {
 	stale = staleness{entries: map[store.Path]bool{}, folders: map[store.Path]bool{}}
 	fs.mu.Lock()

@@ -105,6 +105,9 @@ func (m *Mount) Check() error {
 	return nil
 }
 
+// Ended reports whether the kernel has let go of the view everywhere.
+func (m *Mount) Ended() bool { return m.ended.Load() }
+
 // deviceOf takes the kernel's word alone. It is 0 for a folder that is gone.
 func deviceOf(dir string) uint64 {
 	var stat unix.Statx_t

@@ -250,3 +250,41 @@ func TestDaemonLogAndMetricsHoldNothingPrivate(t *testing.T) {
 	b.Must("stop")
 	lacks(t, b.Read(b.Path("serve.log"))+metrics+audit, "private-", token, b.Token())
 }
+
+func TestOneCommandsLogsDoNotEvictEachOther(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	b.Must("log", "limits", "--max-bytes", "60000")
+	r := rig.JSON[api.Result](b, "run", "-c", "seq 9000; seq 9000 >&2")
+	equal(t, "both pointers", b.Read(r.StdoutArtifact)+b.Read(r.StderrArtifact), sequence(9000)+sequence(9000))
+}
+
+func TestProjectWhoseFolderIsGoneStillRunsCommands(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	b.Must("project", "create", "team")
+	rig.Check(t, os.RemoveAll(b.Data.LogRoot()))
+	spillSequence(t, b, "--project", "team")
+}
+
+func TestJobThatEndsDoesNotStartAStoppedDaemon(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	b.Must("run", "--wait", "0", "-c", "until [ -e go ]; do sleep .02; done; sleep .3 &")
+	b.Shell("spillway stop; touch go")
+	rig.Eventually(t, "nothing runs", func() bool { return len(b.Processes()) == 0 })
+}
+
+func TestWritesSurviveAShortageOfDescriptors(t *testing.T) {
+	c := newCaller(t)
+	rig.NeedProgram(t, "prlimit")
+	daemon, pid := c.Client(), c.Status().PID
+	first, err := daemon.Save(t.Context(), "ann", "file", "first", nil)
+	rig.Check(t, err)
+	c.Shell(fmt.Sprintf("prlimit --pid %d --nofile=3:", pid))
+	rig.Call(c.Box, daemon, api.DeleteArtifact, api.Delete{ID: first.ID, ExpectedVersion: first.Version})
+	second, err := daemon.Save(t.Context(), "ann", "file", "second", nil)
+	rig.Check(t, err)
+	c.Crash()
+	equal(t, "after a restart", rig.JSON[api.ListReply](c.Box, "artifact list").Artifacts, []api.Artifact{second.Artifact})
+}

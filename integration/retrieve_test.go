@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -156,4 +157,15 @@ func TestKillingRunBeforeItsReplyStopsAWouldBeJob(t *testing.T) {
 	rig.Check(t, cmd.Process.Kill())
 	_ = cmd.Wait()
 	rig.Eventually(t, "it is gone", func() bool { return len(b.Processes()) == 0 })
+}
+
+func TestDamagedLogIsNamedAndSparesTheOthers(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	spillSequence(t, b)
+	damaged := filepath.Base(spillSequence(t, b))
+	b.Shell("printf X | dd conv=notrunc of=" + b.Data.Logs("default").Path(damaged))
+	holds(t, b.Run("log", "read", "last").Stderr, "does not match its checksum")
+	holds(t, b.Must("log", "grep", "^9000$"), "is damaged, and was not searched", "9000:9000")
+	holds(t, b.Shell("spillway export --subject local --tar | tar t").Stdout, ".txt\n", damaged+".damaged\n")
 }

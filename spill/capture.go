@@ -15,7 +15,7 @@ import (
 func Capture(from io.Reader, out Output, cwd string, host Host) (Spilled, error) {
 	s := &stream{origin: newOrigin(out, host, out.Of.Command, cwd), name: logdir.Stdout}
 	err := copyStream(s, from)
-	text, pointer := s.finish(logdir.End{ExitCode: out.Of.ExitCode}, nil)
+	text, pointer := s.finish(logdir.End{ExitCode: out.Of.ExitCode}, Done, nil)
 	return Spilled{Preview: text, Artifact: pointer, Bytes: s.bytes, Lines: s.lineCount()}, err
 }
 
@@ -30,7 +30,7 @@ func Drain(pipes []*os.File, spec Spec, host Host, ready func(pointer string)) {
 		ready("")
 	} else {
 		shared.to = log
-		ready(host.Announce(log, false))
+		ready(host.Announce(log, Live))
 	}
 	// Holding a directory would keep its disk from being unmounted for as long as a server runs.
 	_ = os.Chdir("/")
@@ -54,6 +54,7 @@ func Drain(pipes []*os.File, spec Spec, host Host, ready func(pointer string)) {
 	}
 	if log != nil {
 		log.Close(end)
+		host.Announce(log, DoneUnseen)
 	}
 }
 

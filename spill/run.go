@@ -155,9 +155,9 @@ func (s *supervisor) becomeJob() <-chan time.Time {
 		result := StillRunning(s.origin.run)
 		result.ExecutionTime = time.Since(s.origin.started).Seconds()
 		var followed bool
-		result.Stdout, result.StdoutArtifact, followed = s.streams[0].soFar(nil)
+		result.Stdout, result.StdoutArtifact, followed = s.streams[0].soFar()
 		if !s.spec.Merge {
-			result.Stderr, result.StderrArtifact, _ = s.streams[1].soFar(nil)
+			result.Stderr, result.StderrArtifact, _ = s.streams[1].soFar()
 		}
 		if !followed {
 			result.JobID = ""
@@ -184,9 +184,13 @@ func (s *supervisor) finish(result Result, notices []string) error {
 		notices = append(notices, notice)
 	}
 	end := logdir.End{ExitCode: &result.ExitCode, TimedOut: result.TimedOut}
+	stage := Done
+	if s.replied {
+		stage = DoneUnseen
+	}
 	// A job has ended when its stdout has, so that one is last.
-	result.Stderr, result.StderrArtifact = s.streams[1].finish(end, notices)
-	result.Stdout, result.StdoutArtifact = s.streams[0].finish(end, nil)
+	result.Stderr, result.StderrArtifact = s.streams[1].finish(end, stage, notices)
+	result.Stdout, result.StdoutArtifact = s.streams[0].finish(end, stage, nil)
 	if s.replied {
 		return nil
 	}

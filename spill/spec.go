@@ -72,8 +72,18 @@ type Host interface {
 	Folders(yield func(logdir.Folder) bool)
 	Limits() logdir.Limits
 	// Announce tells the index of a log, and returns the best path to it that opens now.
-	Announce(log *logdir.Writer, finished bool) (pointer string)
+	Announce(log *logdir.Writer, stage Stage) (pointer string)
 }
+
+// Stage is how far a log is when it is announced.
+type Stage int
+
+// Nobody sees the pointer of a log that ends after its reply, so that is no reason to start a daemon.
+const (
+	Live Stage = iota
+	Done
+	DoneUnseen
+)
 
 // Process connects a command to its caller.
 type Process struct {

@@ -65,7 +65,7 @@ func (s *stream) save() *saver {
 func (s *stream) follow() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.save().pointer(false)
+	return s.save().pointer(Live)
 }
 
 func (s *stream) lineCount() int64 {
@@ -98,7 +98,7 @@ func (s *stream) verbatim(succeeded bool, notices []string) (text string, ok boo
 }
 
 // finish closes the stream and returns its reply and the path of its log, if any.
-func (s *stream) finish(end logdir.End, notices []string) (text, pointer string) {
+func (s *stream) finish(end logdir.End, stage Stage, notices []string) (text, pointer string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	failed := end.ExitCode != nil && *end.ExitCode != 0
@@ -107,7 +107,7 @@ func (s *stream) finish(end logdir.End, notices []string) (text, pointer string)
 		return text, ""
 	}
 	s.save().close(end)
-	pointer = s.saving.pointer(true)
+	pointer = s.saving.pointer(stage)
 	if !ok {
 		text = s.render(preview.Options{Failed: failed, Unknown: end.ExitCode == nil, Pointer: pointer, Notices: notices})
 	}
@@ -115,16 +115,16 @@ func (s *stream) finish(end logdir.End, notices []string) (text, pointer string)
 }
 
 // soFar is finish for a command that goes on as a job. It reports whether the job can be followed.
-func (s *stream) soFar(notices []string) (text, pointer string, followed bool) {
+func (s *stream) soFar() (text, pointer string, followed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	text, ok := s.verbatim(false, notices)
+	text, ok := s.verbatim(false, nil)
 	if log := s.save().log; log != nil && log.Home != "" {
 		followed = log.BecomeJob(log.Size()) == nil
 	}
-	pointer = s.saving.pointer(false)
+	pointer = s.saving.pointer(Live)
 	if !ok {
-		text = s.render(preview.Options{Unknown: true, Pointer: pointer, Notices: notices})
+		text = s.render(preview.Options{Unknown: true, Pointer: pointer})
 	}
 	return text, pointer, followed
 }
@@ -146,7 +146,7 @@ func (s *stream) keep(end logdir.End) {
 	defer s.mu.Unlock()
 	if s.saving == nil && s.bytes > 0 {
 		s.save().close(end)
-		s.saving.pointer(true)
+		s.saving.pointer(DoneUnseen)
 	}
 }
 

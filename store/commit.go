@@ -1,7 +1,8 @@
 package store
 
 import (
-	"errors"
+	"cmp"
+	"fmt"
 	"maps"
 	"time"
 )
@@ -46,7 +47,7 @@ type batch struct {
 	edits   []edit
 	changes []Change
 	doomed  map[string]doom
-	newKeys []uint32
+	newKeys []sealKey
 	// atFloor is the refusal for writes that need disk space, if there is none to spare.
 	atFloor error
 }
@@ -120,15 +121,15 @@ func (s *Store) land(b *batch) error {
 	}
 	if len(b.doomed) > 0 {
 		maps.Copy(b.doomed, s.doomed)
-		b.edits = append(b.edits, journal(b.doomed))
+		b.edits = append(b.edits, s.journal(b.doomed)...)
 	}
-	err := s.disk.makeRoom()
-	if err == nil {
-		err = s.db.apply(b.edits)
+	if err := cmp.Or(s.Failure(), s.disk.makeRoom()); err != nil {
+		s.keys.free = append(s.keys.free, b.newKeys...)
+		return err
 	}
-	if err != nil {
-		// Part of the batch may have reached the value log, where no erasure would find it.
-		return errors.Join(err, s.keys.renew(b.newKeys))
+	if err := s.db.apply(b.edits); err != nil {
+		s.failure.Store(new(fmt.Errorf("%w: %w", ErrFailed, err)))
+		return s.Failure()
 	}
 	for _, change := range b.changes {
 		if change.New == nil {
@@ -148,6 +149,14 @@ func (s *Store) land(b *batch) error {
 	return s.reap()
 }
 
+// Failure returns the ErrFailed that has ended the store's writes, if any.
+func (s *Store) Failure() error {
+	if err := s.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
 // edit returns the batch's own copy of a project, which it may change.
 func (b *batch) edit(name string) (*project, error) {
 	p, err := b.project(name)
@@ -161,7 +170,7 @@ func (b *batch) edit(name string) (*project, error) {
 func (b *batch) newKey() (sealKey, error) {
 	key, err := b.store.keys.take()
 	if err == nil {
-		b.newKeys = append(b.newKeys, key.slot)
+		b.newKeys = append(b.newKeys, key)
 	}
 	return key, err
 }

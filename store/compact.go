@@ -8,15 +8,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Compact gives back the disk space of replaced and removed artifacts, when
-// enough has built up to be worth it. Only one call may run at a time.
+// Compact refills the ballast, and gives back the disk space of replaced and
+// removed artifacts when enough has built up to be worth it.
+// Only one call may run at a time.
 func (s *Store) Compact() error {
-	// The ballast is watched here too, because Badger flushes and compacts on its own schedule.
-	if err := s.disk.makeRoom(); err != nil {
-		return err
-	}
 	s.disk.refillBallast()
 	if !s.churned.Load() || !s.wasteful() {
+		return nil
+	}
+	// It takes space to give some back, and the ballast is not spent on that: a program that goes on filling the disk would get it all.
+	if free, total := s.disk.space(); free < room(total) {
 		return nil
 	}
 	s.churned.Store(false)

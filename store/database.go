@@ -1,11 +1,9 @@
 package store
 
 import (
-	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -25,6 +23,7 @@ const (
 // database is Badger, tuned for a small footprint and made durable.
 type database struct {
 	*badger.DB
+	dir    *os.File // held open, so that no commit fails for want of a descriptor
 	synced []string // the directory's entries when it was last synced
 }
 
@@ -59,8 +58,14 @@ func openDatabase(dir string) (*database, error) {
 	} else if err != nil {
 		return nil, damaged("Badger cannot open %s (%s)", dir, firstLine(err))
 	}
-	return &database{DB: db}, nil
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &database{DB: db, dir: folder}, nil
 }
+
+func (d *database) Close() error { return errors.Join(d.DB.Close(), d.dir.Close()) }
 
 func openBadger(opts badger.Options) (db *badger.DB, err error) {
 	defer func() {
@@ -110,20 +115,18 @@ func (d *database) apply(edits []edit) error {
 
 // syncDir does what SyncWrites leaves out: it makes the name of a new .mem or .vlog file durable.
 func (d *database) syncDir() error {
-	dir, err := os.Open(d.Opts().Dir)
-	if err != nil {
+	if _, err := d.dir.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
+	names, err := d.dir.Readdirnames(-1)
 	if err != nil || slices.Equal(names, d.synced) {
 		return err
 	}
-	if err := dir.Sync(); err != nil {
+	if err := d.dir.Sync(); err != nil {
 		return err
 	}
 	d.synced = names
-	limitReadahead(dir.Name(), names)
+	limitReadahead(d.dir.Name(), names)
 	return nil
 }
 
@@ -163,32 +166,4 @@ func scan(txn *badger.Txn, prefix []byte, from string, visit func(edit) error) (
 		}
 	}
 	return nil
-}
-
-// plain encodes a value that needs no seal. It carries a checksum, because
-// Badger returns a damaged value without an error.
-func plain(key []byte, v any) edit {
-	text := encode(v)
-	return edit{key: key, value: binary.BigEndian.AppendUint32(text, checksum(key, text))}
-}
-
-// decode is the inverse of plain, and reports whether the value is intact.
-func (e edit) decode(v any) bool {
-	end := len(e.value) - crc32.Size
-	return end > 0 &&
-		binary.BigEndian.Uint32(e.value[end:]) == checksum(e.key, e.value[:end]) &&
-		json.Unmarshal(e.value[:end], v) == nil
-}
-
-func checksum(key, text []byte) uint32 {
-	return crc32.Update(crc32.ChecksumIEEE(key), crc32.IEEETable, text)
-}
-
-// encode marshals the store's own types, whose fields were checked on the way in.
-func encode(v any) []byte {
-	text, err := json.Marshal(v)
-	if err != nil {
-		panic(err)
-	}
-	return text
 }

@@ -134,3 +134,25 @@ func TestExportIsASnapshotThatOnlyErasureEnds(t *testing.T) {
 	_, err = export.Content(export.Artifacts[0])
 	wantError(t, err, ErrConflict)
 }
+
+func TestJournalComesInPartsAndLeavesNone(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	doomed := map[string]doom{}
+	for range 50_001 {
+		doomed[makeRef(logClass, uuid.New(), DefaultProject)] = doom{}
+	}
+	var s Store
+	check(t, b.db.apply(s.journal(doomed)))
+	b.reopen()
+	for ref := range doomed {
+		if spent, err := b.db.has(dbKey(spentSpace, ref)); !spent {
+			t.Fatalf("a removal was not finished: %v", err)
+		}
+	}
+	for _, part := range []string{"0", "1"} {
+		if left, _ := b.db.has(dbKey(journalSpace, part)); left {
+			t.Errorf("part %s is left", part)
+		}
+	}
+}

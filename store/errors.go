@@ -12,7 +12,9 @@ var (
 	ErrConflict = errors.New("conflict")
 	ErrCapacity = errors.New("over capacity")
 	ErrDamaged  = errors.New("damaged")
-	ErrClosed   = errors.New("the store is closed")
+	// ErrFailed means that a commit failed, and may or may not be on disk. Only a new Open can tell.
+	ErrFailed = errors.New("a commit failed, so the store must be opened again")
+	ErrClosed = errors.New("the store is closed")
 )
 
 type refusal struct {

@@ -8,7 +8,8 @@ import (
 type Snapshot struct {
 	store *Store
 	state *state
-	txn   *badger.Txn
+	// txn reads what is not sealed, and keeps Badger from dropping the versions that Content looks for.
+	txn *badger.Txn
 }
 
 // snapshot runs on the committer, the one place where Badger and the published state are sure to agree.

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"unique"
 
 	"github.com/dgraph-io/badger/v4"
@@ -17,6 +18,7 @@ type loader struct {
 	claims    map[string]claim // those not yet matched with a record
 	inUse     []bool           // by slot
 	journaled map[string]bool
+	repairs   []edit
 }
 
 func (s *Store) load() error {
@@ -33,6 +35,9 @@ func (s *Store) load() error {
 		journaled: map[string]bool{},
 	}
 	if err := s.db.view(l.readAll); err != nil {
+		return err
+	}
+	if err := s.db.apply(l.repairs); err != nil {
 		return err
 	}
 	close(l.settled)
@@ -91,6 +96,7 @@ func (l *loader) readCredential(e edit) error {
 		l.credentials[c.Digest] = c
 	} else {
 		l.faults = append(l.faults, "a credential is damaged, and its token no longer works")
+		l.repairs = append(l.repairs, edit{key: slices.Clone(e.key)})
 	}
 	return nil
 }
@@ -100,6 +106,7 @@ func (l *loader) readJournal(e edit) error {
 	if !e.decode(&refs) {
 		return damaged("the journal of an unfinished removal cannot be read")
 	}
+	l.store.journalParts++
 	for _, ref := range refs {
 		l.journaled[string(ref)] = true
 		l.store.doomed[string(ref)] = doom{}
@@ -155,6 +162,6 @@ func (r *Record) shareStrings() {
 	r.Subject = unique.Make(r.Subject).Value()
 	r.Kind = unique.Make(r.Kind).Value()
 	if r.File == r.Name {
-		r.File = r.Name
+		r.File = r.Name // the same bytes, and no longer a second copy
 	}
 }

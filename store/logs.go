@@ -11,13 +11,12 @@ import (
 // Log is what the index knows of a log besides its Record, whose Created and
 // Updated are the command's start and end. The bytes are a plain file elsewhere.
 type Log struct {
-	// Dir is the folder that holds the file, if that is not the project's own.
-	Dir string `json:"dir,omitempty"`
-	// External is set on a file in a folder that the caller chose. It counts
-	// against no limit and shows in no mount, but erasure still removes it.
-	External bool   `json:"external,omitempty"`
-	Command  string `json:"command,omitempty"`
-	Cwd      string `json:"cwd,omitempty"`
+	// Home is the folder that its writer used, if that is not the project's own.
+	Home string `json:"home,omitempty"`
+	// Dir holds the file in Home's place, if the caller chose a folder.
+	Dir     string `json:"dir,omitempty"`
+	Command string `json:"command,omitempty"`
+	Cwd     string `json:"cwd,omitempty"`
 	// Budget is the most of the log that its preview showed.
 	Budget  int  `json:"budget,omitempty"`
 	Running bool `json:"running,omitempty"`
@@ -34,6 +33,10 @@ type Log struct {
 	// Checksum is the file's CRC-32C, if the writer lived to record one.
 	Checksum *uint32 `json:"checksum,omitempty"`
 }
+
+// External reports whether the file is in a folder that the caller chose. It then
+// counts against no limit and shows in no mount, but erasure still removes it.
+func (l *Log) External() bool { return l.Dir != "" }
 
 // LogState is a log as its writer last described it.
 type LogState struct {
@@ -89,7 +92,7 @@ func (b *batch) nextLog(p *project, old *Record, l LogState) (*Record, error) {
 	var r Record
 	if old != nil {
 		r = *old
-		l.Dir, l.External = old.Log.Dir, old.Log.External
+		l.Home, l.Dir = old.Log.Home, old.Log.Dir
 		l.Job, l.Shown = l.Job || old.Log.Job, max(l.Shown, old.Log.Shown)
 	} else {
 		ref := makeRef(logClass, logID(l.Name), p.Name)
@@ -197,12 +200,12 @@ func (s *Store) NoLog(project string) error {
 }
 
 // evict removes the oldest finished logs until the project is within its total.
-// It spares keep, whose pointer is about to be printed.
+// It spares the logs of keep's command, whose pointers are about to be printed.
 func (b *batch) evict(p *project, keep *Record) {
 	excess := p.usage.LogBytes - p.Logs.MaxBytes
 	var oldest []*Record
 	p.byStart.Ascend(func(r *Record) bool {
-		if excess > 0 && r != keep && r.disposable() {
+		if excess > 0 && (keep == nil || !r.Created.Equal(keep.Created)) && r.disposable() {
 			oldest = append(oldest, r)
 			excess -= r.Bytes
 		}
@@ -212,4 +215,4 @@ func (b *batch) evict(p *project, keep *Record) {
 }
 
 // disposable reports whether the log limits may remove this log.
-func (r *Record) disposable() bool { return !r.Log.Running && !r.Log.External }
+func (r *Record) disposable() bool { return !r.Log.Running && !r.Log.External() }

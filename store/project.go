@@ -107,6 +107,7 @@ func (s *Store) configure(by Actor, operation string, change func(*Project)) err
 		change(&p.Project)
 		b.edits = append(b.edits, plain(projectKey(p.Name), p.Project))
 		b.audit(by, operation, 1)
+		b.evict(p, nil)
 		return nil
 	})
 }

@@ -33,7 +33,7 @@ func (u *Usage) count(r *Record, sign int64) {
 	case r.Log == nil:
 		u.Artifacts += sign
 		u.ArtifactBytes += sign * r.Bytes
-	case !r.Log.External:
+	case !r.Log.External():
 		u.Logs += sign
 		u.LogBytes += sign * r.Bytes
 	}
@@ -53,7 +53,7 @@ func (s *Store) SetArtifactLimits(by Actor, l ArtifactLimits) error {
 	return s.configure(by, "artifact.configure", func(p *Project) { p.Artifacts = l })
 }
 
-// SetLogLimits takes effect on stored logs at the next sweep.
+// SetLogLimits evicts what is over the new total. The new age applies at the next sweep.
 func (s *Store) SetLogLimits(by Actor, l LogLimits) error {
 	const smallest, largest = 1 << 10, 1 << 50
 	err := cmp.Or(

@@ -1,8 +1,8 @@
 package store
 
 import (
-	"maps"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -32,23 +32,29 @@ func (b *batch) dropLost(p *project, ref string) {
 	delete(p.lost, ref)
 }
 
-func journal(doomed map[string]doom) edit {
-	key := dbKey(journalSpace, "")
-	if len(doomed) == 0 {
-		return edit{key: key}
-	}
+// journal replaces the journal, in parts that stay under Badger's limit on a value.
+func (s *Store) journal(doomed map[string]doom) (edits []edit) {
+	const refsPerPart = 50_000
+	key := func() []byte { return dbKey(journalSpace, strconv.Itoa(len(edits))) }
 	refs := make([][]byte, 0, len(doomed))
-	for _, ref := range slices.Sorted(maps.Keys(doomed)) {
+	for ref := range doomed {
 		refs = append(refs, []byte(ref))
 	}
-	return plain(key, refs)
+	for part := range slices.Chunk(refs, refsPerPart) {
+		edits = append(edits, plain(key(), part))
+	}
+	s.journalParts = max(s.journalParts, len(edits))
+	for len(edits) < s.journalParts {
+		edits = append(edits, edit{key: key()})
+	}
+	return edits
 }
 
 // reap removes files first, because only a record that still unseals says where
 // its file lies. A log whose file will not go stays doomed until the next try.
 func (s *Store) reap() error {
-	if len(s.doomed) == 0 {
-		return nil
+	if len(s.doomed) == 0 || s.Failure() != nil {
+		return s.Failure()
 	}
 	var slots []uint32
 	var edits []edit
@@ -80,7 +86,7 @@ func (s *Store) reap() error {
 	if err := s.disk.makeRoom(); err != nil {
 		return err
 	}
-	if err := s.db.apply(append(edits, journal(stuck))); err != nil {
+	if err := s.db.apply(append(edits, s.journal(stuck)...)); err != nil {
 		return err
 	}
 	s.doomed = stuck

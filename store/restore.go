@@ -124,7 +124,7 @@ func (r *restorer) item() (err error) {
 		return err
 	}
 	if record.Log != nil {
-		record.Log.Dir = ""
+		record.Log.Home, record.Log.Dir = "", ""
 		err = r.saveLog(record, r.in)
 	} else {
 		var content []byte

@@ -35,13 +35,16 @@ type Store struct {
 	disk  *disk
 	state atomic.Pointer[state]
 
+	failure atomic.Pointer[error]
+
 	writes  chan *request
 	closing chan struct{}
 	closed  chan struct{}
 
 	// These belong to the committer.
-	keys   *keyring
-	doomed map[string]doom
+	keys         *keyring
+	doomed       map[string]doom
+	journalParts int // the most that may be in Badger
 
 	// churned is set by a write that leaves garbage in Badger's value log.
 	churned atomic.Bool

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Sweep removes expired artifacts, and logs past their project's age or total.
+// Sweep removes expired artifacts, and logs past their project's age.
 func (s *Store) Sweep() error {
 	var err error
 	for name := range s.current().projects {
@@ -13,7 +13,6 @@ func (s *Store) Sweep() error {
 			p, err := b.edit(name)
 			if err == nil {
 				b.dropAll(p, p.expired(b.now), Swept)
-				b.evict(p, nil)
 			}
 			return err
 		}))

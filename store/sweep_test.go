@@ -47,7 +47,7 @@ func TestLogLimitsSpareRunningAndExternalLogs(t *testing.T) {
 		return nil
 	}
 	check(t, b.SetLogLimits(actor, LogLimits{MaxLogBytes: 2000, MaxBytes: 5000, MaxAgeHours: 100}))
-	_, err := b.SaveLog(actor, LogState{Name: "external", Subject: "ann", Bytes: 9000, Log: Log{External: true, Dir: "/x"}})
+	_, err := b.SaveLog(actor, LogState{Name: "external", Subject: "ann", Bytes: 9000, Log: Log{Dir: "/x"}})
 	check(t, err)
 	for _, name := range []string{"running", "first", "second"} {
 		b.saveLog(name, "ann", 2000, name == "running")

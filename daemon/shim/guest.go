@@ -15,6 +15,7 @@ import (
 
 	"spillway/daemon/api"
 	"spillway/daemon/launch"
+	"spillway/spill"
 	"spillway/spill/logdir"
 )
 
@@ -49,10 +50,10 @@ func (g *guest) Folders(yield func(logdir.Folder) bool) {
 	}
 }
 
-func (g *guest) Announce(log *logdir.Writer, finished bool) string {
+func (g *guest) Announce(log *logdir.Writer, stage spill.Stage) string {
 	local := log.Dir.Path(log.Name)
 	switch {
-	case !finished:
+	case stage == spill.Live:
 		g.printed.Store(log.Name, true)
 	case log.Dir == log.Home:
 		defer g.tidy(log)

@@ -40,9 +40,11 @@ func (o owner) Folders(yield func(logdir.Folder) bool) {
 	}
 }
 
-func (o owner) Announce(log *logdir.Writer, finished bool) string {
+func (o owner) Announce(log *logdir.Writer, stage spill.Stage) string {
 	file := log.Dir.Path(log.Name)
-	if log.Dir == log.Home {
+	// A pointer in a folder that the caller chose needs no daemon, and a scan finds its side record, unless that is in a temp folder.
+	if chosen := log.Dir != log.Home; log.Home != "" && (!chosen || log.Home != o.Home.Logs(o.project())) {
+		o.NoAutostart = o.NoAutostart || chosen || stage == spill.DoneUnseen
 		ctx, cancel := context.WithTimeout(context.Background(), launch.Patience)
 		defer cancel()
 		c := o.Client()
@@ -52,7 +54,7 @@ func (o owner) Announce(log *logdir.Writer, finished bool) string {
 			return firstThatOpens(adopted.Path, file)
 		}
 	}
-	if _, held := o.Home.Holder(); !held && finished && log.Home != "" {
+	if _, held := o.Home.Holder(); !held && stage != spill.Live && log.Home != "" {
 		log.Home.Tidy(o.Limits(), log.Name)
 	}
 	return firstThatOpens(file)

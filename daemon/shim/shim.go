@@ -7,13 +7,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"spillway/daemon/api"
+	"spillway/daemon/client"
 	"spillway/daemon/launch"
 	"spillway/spill"
 	"spillway/store"
@@ -46,7 +46,8 @@ func (r Request) Check() error {
 	return nil
 }
 
-// checkProject refuses a project that no daemon has published a folder for, whose logs none would adopt.
+// checkProject refuses a project that the daemon does not know, whose logs it would never adopt.
+// It asks only if the project's limits are not published, and no answer is no refusal.
 func checkProject(t launch.Target) error {
 	if t.Project == "" || t.Project == api.DefaultProject {
 		return nil
@@ -54,8 +55,15 @@ func checkProject(t launch.Target) error {
 	if err := store.CheckProjectName(t.Project); err != nil {
 		return err
 	}
-	if _, err := os.Stat(string(t.Home.Logs(t.Project))); errors.Is(err, os.ErrNotExist) && !t.Guest() {
-		return fmt.Errorf("no project %q: create it with `spillway project create`", t.Project)
+	if _, published := t.Home.Logs(t.Project).Published(); published || t.Guest() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), launch.Patience)
+	defer cancel()
+	c := t.Client()
+	defer c.Close()
+	if _, err := client.Call(ctx, c, api.GetStatus, api.Empty{}); errors.Is(err, api.NotFound) {
+		return err
 	}
 	return nil
 }

@@ -180,5 +180,14 @@ func (f Folder) names(sub, suffix string) (names []string) {
 	return names
 }
 
+// Sync makes the folder's entries durable.
+func (f Folder) Sync() error {
+	dir, err := os.OpenFile(string(f), os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
 // Make creates the folder, private to our user.
 func (f Folder) Make() error { return os.MkdirAll(f.Path(sideDir), 0o700) }

@@ -25,14 +25,21 @@ type Limits struct {
 
 // Limits returns what was published, or the defaults.
 func (f Folder) Limits() Limits {
-	if file, err := f.open(limitsFile, unix.O_RDONLY); err == nil {
-		defer file.Close()
-		var l Limits
-		if json.NewDecoder(io.LimitReader(file, maxSideBytes)).Decode(&l) == nil && min(l.MaxLogBytes, l.MaxBytes, int64(l.MaxAge)) > 0 {
-			return l
-		}
+	if l, ok := f.Published(); ok {
+		return l
 	}
 	return DefaultLimits()
+}
+
+// Published returns the limits that a daemon left here, which it does for each of its projects.
+func (f Folder) Published() (l Limits, ok bool) {
+	if file, err := f.open(limitsFile, unix.O_RDONLY); err == nil {
+		defer file.Close()
+		if json.NewDecoder(io.LimitReader(file, maxSideBytes)).Decode(&l) == nil && min(l.MaxLogBytes, l.MaxBytes, int64(l.MaxAge)) > 0 {
+			return l, true
+		}
+	}
+	return Limits{}, false
 }
 
 // DefaultLimits apply until a daemon publishes others.
@@ -42,6 +49,9 @@ func DefaultLimits() Limits {
 
 // Publish creates the folder and leaves the limits in it.
 func (f Folder) Publish(l Limits) error {
+	if now, _ := f.Published(); now == l {
+		return f.Make()
+	}
 	text, err := json.Marshal(l)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -43,6 +44,7 @@ type Writer struct {
 	size   int64
 	atLine bool // the file is empty or ends a line
 
+	removed atomic.Bool
 	tail    tail
 	stopped error // why bytes go to the tail
 	dropped int64
@@ -114,10 +116,13 @@ func (w *Writer) append(p []byte) (int, error) {
 	return n, err
 }
 
-// Removed reports whether the file has been unlinked.
+// Removed reports whether the file was unlinked while it was open. It may be called during a Write.
 func (w *Writer) Removed() bool {
 	var stat unix.Stat_t
-	return unix.Fstat(int(w.file.Fd()), &stat) == nil && stat.Nlink == 0
+	if unix.Fstat(int(w.file.Fd()), &stat) == nil && stat.Nlink == 0 {
+		w.removed.Store(true)
+	}
+	return w.removed.Load()
 }
 
 // Size is the length of the file so far.

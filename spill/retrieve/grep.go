@@ -108,6 +108,9 @@ func (h hit) format(to []byte) []byte {
 	return fmt.Appendf(to, "%d%c%s\n", h.line, separator, h.text)
 }
 
+// Note adds a line of the caller's to the answer, if there is room.
+func (s *Search) Note(line string) { s.add([]byte("[" + line + "]\n")) }
+
 // Text returns the answer.
 func (s *Search) Text() string {
 	if s.Next == "" {

@@ -1,0 +1,119 @@
+package integration
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"spillway/daemon/api"
+	"spillway/integration/rig"
+)
+
+// These are the out-of-the-way places where a subject's data could outlast its erasure.
+
+func erasedLogs(b *rig.Box, subject string) int {
+	return rig.JSON[api.ErasureReply](b, "erase", "--subject", subject).Deleted[api.LogSection]
+}
+
+func TestErasureReachesAMountThatWasReplaced(t *testing.T) {
+	c := newCaller(t)
+	rig.NeedRoot(t)
+	mount, path := c.Mount(), c.put(newArtifact()).Path
+	bound := c.Path("work")
+	rig.Check(t, syscall.Mount(mount, bound, "", syscall.MS_BIND, ""))
+	defer func() { rig.Check(t, syscall.Unmount(bound, syscall.MNT_DETACH)) }()
+	equal(t, "through the bind", c.Read(bound+"/ann/state/plan"), "\x01\x02\x03")
+	rig.Check(t, syscall.Unmount(mount, syscall.MNT_DETACH))
+	rig.Eventually(t, "it is mounted again", func() bool { _, err := os.Stat(path); return err == nil })
+	c.send("erasures", fields{"data_subject_id": "ann"})
+	_, err := os.ReadFile(bound + "/ann/state/plan")
+	equal(t, "gone there too", os.IsNotExist(err), true)
+}
+
+func TestStoppedDaemonLeavesNoBytesInAnOpenFile(t *testing.T) {
+	c := newCaller(t)
+	c.Mount()
+	path := c.put(newArtifact()).Path
+	file, err := os.Open(path)
+	rig.Check(t, err)
+	defer file.Close()
+	c.Read(path)
+	c.Must("stop")
+	content, _ := io.ReadAll(file)
+	equal(t, "what is left", string(content), "")
+}
+
+func TestUploadOfAnErasedLogLeavesNothing(t *testing.T) {
+	c := newCaller(t)
+	const record = "eyJzdWJqZWN0IjoiYW5uIiwiZW5kIjp7fX0=" // {"subject":"ann","end":{}}
+	for _, status := range []int{200, 404} {
+		reply := c.HTTP("POST", "/v1/logs/upload?name=stdout_upload01.txt", "private", "Authorization", "Bearer "+c.token, api.RecordHeader, record)
+		equal(t, reply.Body, reply.Status, status)
+		erasedLogs(c.Box, "ann")
+		equal(t, "files", c.Shell("find "+c.Data.LogRoot()+" -name 'stdout_*'").Stdout, "")
+	}
+}
+
+func TestErasureReachesAFolderThatWasAwayAtStart(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	spillSequence(t, b, "--spill-dir", "late")
+	gone := spillSequence(t, b, "--spill-dir", "stays")
+	b.Must("log", "list")
+	b.Shell("spillway stop; mv late away; rm " + gone)
+	rig.Eventually(t, "the deleted one is forgotten", func() bool { return len(rig.JSON[api.LogList](b, "log list").Logs) == 1 })
+	b.Shell("mv away late")
+	equal(t, "erased", erasedLogs(b, "local"), 1)
+	equal(t, "files", b.Shell("ls late").Stdout, "")
+}
+
+func TestErasureReachesASandboxsOwnFolders(t *testing.T) {
+	t.Parallel()
+	b := rig.NewAs(t, syscall.Credential{Uid: rig.Nobody, Gid: rig.Nobody})
+	b.Serve()
+	b.Shell("mkdir own; chmod 500 " + b.Data.Logs("default").Path(".pending"))
+	sandbox := b.With("TMPDIR=" + b.Path("work", "own"))
+	spillSequence(t, sandbox)
+	spillSequence(t, sandbox, "--spill-dir", "chosen")
+	equal(t, "erased", erasedLogs(b, "local"), 2)
+	equal(t, "files", b.Shell("find . -type f").Stdout, "")
+}
+
+func TestErasureEndsTheSavingOfBothStreams(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	out := b.Run("run", "-c", "echo earlier >&2; seq 9000; until spillway log list | grep -q running; do sleep .02; done; spillway erase --subject local; seq 9000 >&2")
+	holds(t, out.Stdout, "not saved: the log was erased")
+	holds(t, out.Stderr, "not saved: the log was erased")
+	equal(t, "logs", len(b.Data.Logs("default").Names()), 0)
+}
+
+func TestErasureReachesAGuestsBackgroundOutput(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	guest := b.With("SPILLWAY_TOKEN=" + rig.JSON[api.Issued](b, "credential issue").Token)
+	b.Mount()
+	later := rig.JSON[api.Result](guest, "run", "-c", "(until [ -e go ]; do sleep .02; done; echo late) &").BackgroundArtifact
+	b.Shell("touch go")
+	rig.Eventually(t, "it has ended", func() bool { return len(b.Processes()) == 1 })
+	equal(t, "the pointer", b.Read(later), "late\n")
+	equal(t, "erased", erasedLogs(b, "local"), 1)
+	_, err := os.ReadFile(later)
+	equal(t, "the pointer is dead", errors.Is(err, os.ErrNotExist), true)
+}
+
+func TestSideRecordCannotLeadToAnotherProjectsLog(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	b.Must("project", "create", "other")
+	theirs := spillSequence(t, b, "--project", "other")
+	dir, name, _ := strings.Cut(theirs, "/stdout_")
+	record := `{"subject":"local","started":"` + time.Now().Format(time.RFC3339) + `","dir":"` + dir + `"}`
+	rig.Check(t, os.WriteFile(b.Data.Logs("default").Path(".pending/stdout_"+name+".json"), []byte(record), 0o600))
+	equal(t, "erased", erasedLogs(b, "local"), 0)
+	equal(t, "their log", b.Read(theirs), sequence(9000))
+}
