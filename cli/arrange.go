@@ -22,6 +22,9 @@ func arrange(app *cli.App, args []string) (arranged []string, leaf string) {
 		case arg == "--":
 			operands, rest = append(operands, rest[1:]...), rest[:1]
 		case len(arg) > 1 && arg[0] == '-':
+			if len(arg) > 2 && findFlag(command.Flags, arg[1:2]) != nil && strings.Trim(arg[2:], "0123456789") == "" {
+				arg = arg[:2] + "=" + arg[2:] // grep's -C2
+			}
 			name, _, joined := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 			flag, known := findFlag(slices.Concat(command.Flags, app.Flags), name).(cli.DocGenerationFlag)
 			if flags = append(flags, arg); known && flag.TakesValue() && !joined {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -107,7 +108,7 @@ func checkSocketAndToken(s api.Status, err error) []finding {
 			{"socket", passed, "the daemon answers", ""},
 			{"token", failed, err.Error(), "check SPILLWAY_TOKEN, --token-file and --project; the owner gets a new token by deleting owner.token and restarting"},
 		}
-	case errors.Is(err, os.ErrPermission):
+	case errors.Is(err, os.ErrPermission) && errors.As(err, new(*net.OpError)):
 		return []finding{{"socket", failed, err.Error(), "join the group that the daemon's --group names"}}
 	}
 	return []finding{{"socket", failed, err.Error(), "run `spillway stop`, then `spillway serve` to watch it start"}}
@@ -158,9 +159,10 @@ func checkSpill(ctx context.Context, t launch.Target, daemon *client.Client, s a
 		return finding{"spill", failed, err.Error(), fix}
 	}
 	saved, err := os.ReadFile(spilled.Artifact)
-	if _, failed := client.Call(ctx, daemon, api.DeleteLog, api.LogRef{Log: spilled.Artifact}); failed != nil || t.Guest() {
-		_ = os.Remove(spilled.Artifact) // a plain file that no daemon will remove; in a mount this fails
+	if s.PID != 0 {
+		_, _ = client.Call(ctx, daemon, api.DeleteLog, api.LogRef{Log: spilled.Artifact})
 	}
+	_ = os.Remove(spilled.Artifact) // in case it is a plain file that no daemon has removed
 	switch {
 	case err != nil || !bytes.Equal(saved, output):
 		return finding{"spill", failed, spilled.Artifact + " does not read back as it was written", fix}

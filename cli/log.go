@@ -40,7 +40,7 @@ func logCommand() *cli.Command {
 			{
 				Name: "grep", Usage: "search one log, or all of a subject's", ArgsUsage: "PATTERN [LOG]", Action: withClient(grepLogs),
 				Flags: []cli.Flag{
-					&cli.IntFlag{Name: "context", Aliases: []string{"C"}, Usage: "show `N` lines around each match"},
+					&cli.IntFlag{Name: "context", Aliases: []string{"C", "A", "B"}, Usage: "show `N` lines around each match"},
 					&cli.IntFlag{Name: "max-matches", Aliases: []string{"m", "max-count"}, Usage: "stop after `N` matches", DefaultText: "100"},
 					&cli.BoolFlag{Name: "ignore-case", Aliases: []string{"i"}, Usage: "match either case"},
 					&cli.BoolFlag{Name: "fixed", Aliases: []string{"F"}, Usage: "take PATTERN as plain text, not as a regular expression"},
@@ -173,7 +173,7 @@ func logLimits(c *cli.Context, daemon *client.Client) error {
 	use, err := client.Call(c.Context, daemon, api.LogAllowance, api.SetLogLimits{})
 	limits := use.LogLimits
 	if c.IsSet("max-bytes") {
-		limits.MaxBytes, limits.MaxLogBytes = total, min(total, limits.MaxLogBytes)
+		limits.MaxBytes = total
 	}
 	if c.IsSet("max-log-bytes") {
 		limits.MaxLogBytes = each

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
@@ -10,7 +9,6 @@ import (
 
 	"spillway/daemon/api"
 	"spillway/daemon/client"
-	"spillway/daemon/launch"
 )
 
 // statusStopped is what systemctl and init scripts exit with for a service that is not running.
@@ -31,15 +29,11 @@ func showStatus(c *cli.Context) error {
 		return err
 	}
 	t.NoAutostart = true
-	ctx, cancel := context.WithTimeout(c.Context, 2*launch.Patience)
-	defer cancel()
-	s, err := client.Call(ctx, t.Client(), api.GetStatus, api.Empty{})
+	s, err := client.Call(c.Context, t.Client(), api.GetStatus, api.Empty{})
 	switch {
 	case errors.Is(err, client.ErrNoDaemon):
 		note("%v", err)
 		return status(statusStopped)
-	case errors.Is(err, context.DeadlineExceeded):
-		return errors.New("the daemon does not answer: run `spillway stop`, and the next command starts another")
 	case err != nil:
 		return err
 	case c.Bool("json"):

@@ -4,18 +4,15 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"spillway/daemon/home"
 )
-
-const ephemeralPrefix = "spillway-ephemeral-"
 
 // becomeEphemeral moves the data directory to a temp folder. The daemon keeps
 // the usual socket, with a link beside it by which clients find that folder,
 // unless the socket was left to us and another daemon has it.
 func (d *daemon) becomeEphemeral(mayMove bool) error {
-	root, err := os.MkdirTemp("", ephemeralPrefix)
+	root, err := os.MkdirTemp("", home.EphemeralPrefix)
 	if err != nil {
 		return err
 	}
@@ -31,7 +28,7 @@ func (d *daemon) becomeEphemeral(mayMove bool) error {
 func (d *daemon) linkEphemeral() error {
 	link := home.EphemeralLink(d.Settings.Socket)
 	if old, err := os.Readlink(link); err == nil {
-		if strings.HasPrefix(filepath.Base(filepath.Dir(old)), ephemeralPrefix) {
+		if home.Dir(old).Ephemeral() {
 			err = removeEphemeral(home.Dir(old))
 		}
 		if err := errors.Join(err, os.Remove(link)); err != nil {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
 
 	"spillway/daemon/home"
 )
@@ -58,6 +59,25 @@ func (d *daemon) bind(path string) (net.Listener, error) {
 	}
 	d.unlinkAtEnd(listener, path)
 	return listener, nil
+}
+
+// rebindWhenRemoved brings back a socket that someone has removed, as a cleaner of temp folders may.
+func (d *daemon) rebindWhenRemoved(ctx context.Context, serve func(net.Listener)) {
+	for ticks := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		_, socketGone := os.Lstat(d.Settings.Socket)
+		_, homeGone := os.Lstat(string(d.Home)) // then everything is being removed, and we are about to stop
+		if errors.Is(socketGone, os.ErrNotExist) && homeGone == nil {
+			if listener, err := d.bind(d.Settings.Socket); err == nil {
+				d.Logger.Warn("the socket was removed, and is back", "error", d.share(d.Settings.Socket, 0o660))
+				serve(listener)
+			}
+		}
+	}
 }
 
 // unlinkAtEnd removes the socket only if it is still ours: a socket unit may have taken the path meanwhile.

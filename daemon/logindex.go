@@ -47,7 +47,7 @@ func (x *logIndex) folders(project string) []logdir.Folder {
 }
 
 func (x *logIndex) limits(p store.Project) logdir.Limits {
-	return logdir.Limits{MaxLogBytes: p.Logs.MaxLogBytes, MaxBytes: p.Logs.MaxBytes, MaxAge: p.LogLifetime(), MinFree: x.minFree}
+	return logdir.Limits{MaxLogBytes: min(p.Logs.MaxLogBytes, p.Logs.MaxBytes), MaxBytes: p.Logs.MaxBytes, MaxAge: p.LogLifetime(), MinFree: x.minFree}
 }
 
 // publishLimits tells writers what changed. They keep the old limits if it cannot.

@@ -194,6 +194,9 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, lock *os.File
 	tasks.Go(func() { stop(server.Serve(listener)) })
 	tasks.Go(func() { stop(d.keepHouse(ctx, lock)) })
 	tasks.Go(func() { d.feedWatchdog(ctx) })
+	tasks.Go(func() {
+		d.rebindWhenRemoved(ctx, func(again net.Listener) { tasks.Go(func() { stop(server.Serve(again)) }) })
+	})
 	d.Logger.Info("serving", "version", d.Version, "socket", d.Settings.Socket, "data_dir", d.Home)
 	systemd.Ready()
 	d.Ready(d.Home)

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"strconv"
+	"strings"
 
 	"spillway/daemon/api"
 	"spillway/spill"
@@ -24,7 +25,7 @@ func (d *daemon) spill(c *call) error {
 	} else if out.Dir != "" {
 		return denied
 	}
-	if out.Dir != "" {
+	if out.Dir != "" && !strings.HasPrefix(out.Dir, "~/") {
 		if out.Dir, err = c.absolute(out.Dir); err != nil {
 			return err
 		}
@@ -92,12 +93,12 @@ func (h spillHost) Limits() logdir.Limits {
 	return h.logs.limits(p.Project)
 }
 
-func (h spillHost) Announce(log *logdir.Writer, _ spill.Stage) string {
+func (h spillHost) Announce(log *logdir.Writer, _ spill.Stage) (pointer string, stray error) {
 	if r, err := h.logs.adopt(h.by, log.Home, log.Name); err == nil {
-		return h.logPath(r)
+		return h.logPath(r), nil
 	}
 	if _, err := log.Dir.Stat(log.Name); err != nil {
-		return ""
+		return "", nil
 	}
-	return log.Dir.Path(log.Name)
+	return log.Dir.Path(log.Name), nil
 }

@@ -288,3 +288,37 @@ func TestWritesSurviveAShortageOfDescriptors(t *testing.T) {
 	c.Crash()
 	equal(t, "after a restart", rig.JSON[api.ListReply](c.Box, "artifact list").Artifacts, []api.Artifact{second.Artifact})
 }
+
+func TestSocketReturnsAfterSomeoneRemovesIt(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	pid := b.Serve().Process.Pid
+	rig.Check(t, os.Remove(b.Data.Socket()))
+	b.Must("artifact", "list")
+	equal(t, "the same daemon", b.Status().PID, pid)
+}
+
+func TestFrozenDaemonIsNamedAndCanBeStopped(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	rig.Check(t, b.Serve().Process.Signal(syscall.SIGSTOP))
+	holds(t, spillSequence(t, b), b.Data.LogRoot())
+	holds(t, b.Run("artifact", "list").Stderr, "does not answer: run `spillway stop`")
+	b.Must("stop")
+}
+
+func TestCommandThatOutlivesAnEphemeralDaemonLeavesNothing(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	b.Serve("--ephemeral")
+	holds(t, b.Must("run", "-c", "spillway stop; seq 9000"), "not saved", "\n9000\n")
+	equal(t, "files", b.Shell("ls ../tmp | grep ephemeral").Stdout, "")
+}
+
+func TestPreviewSaysWhenTheStoreRefusesItsLog(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	reader := b.With("SPILLWAY_TOKEN=" + rig.JSON[api.Issued](b, "credential issue", "--access", "read_only").Token)
+	holds(t, reader.Must("run", "--", "seq", "9000"), "not in the store: this takes agent access")
+	equal(t, "logs", b.Status().Project.Logs.UsedLogs, 0)
+}

@@ -284,6 +284,8 @@ func TestSecretsAreMaskedUnlessAskedNot(t *testing.T) {
 		lacks(t, r.Stdout+b.Must("log", "list", "--json"), secret[:9], secret[9:])
 		c.SpillDir = "kept"
 		lacks(t, b.Read(run(c).StdoutArtifact), secret[9:])
+		inline := run(api.Command{Command: "DB_PASSWORD=" + secret + " printenv DB_PASSWORD; seq 9000"})
+		lacks(t, b.Read(inline.StdoutArtifact)+b.Must("log", "list"), secret)
 		c.Redact = new(false)
 		holds(t, b.Read(run(c).StdoutArtifact), secret)
 	})
@@ -333,6 +335,9 @@ func TestWhereALogGoes(t *testing.T) {
 		rig.Check(t, err)
 		equal(t, "mode", info.Mode(), 0o600)
 		equal(t, "log read", b.Must("log", "read", r.StdoutArtifact, "--lines", "7"), "7\n")
+
+		c.SpillDir = "~/kept"
+		holds(t, run(c).StdoutArtifact, b.Path("home", "kept"))
 
 		c.SpillDir = "/dev/null/nowhere"
 		r = run(c)

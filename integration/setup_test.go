@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"spillway/daemon/home"
@@ -23,6 +24,9 @@ func userSettings(b *rig.Box, harness string) string {
 func putSettings(b *rig.Box, path, text string) {
 	b.T.Helper()
 	rig.Check(b.T, os.MkdirAll(filepath.Dir(path), 0o700))
+	// A child forked meanwhile would hold the file open for writing, and it could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	rig.Check(b.T, os.WriteFile(path, []byte(text), 0o700))
 }
 

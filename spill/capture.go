@@ -30,7 +30,8 @@ func Drain(pipes []*os.File, spec Spec, host Host, ready func(pointer string)) {
 		ready("")
 	} else {
 		shared.to = log
-		ready(host.Announce(log, Live))
+		pointer, _ := host.Announce(log, Live)
+		ready(pointer)
 	}
 	// Holding a directory would keep its disk from being unmounted for as long as a server runs.
 	_ = os.Chdir("/")
@@ -41,7 +42,7 @@ func Drain(pipes []*os.File, spec Spec, host Host, ready func(pointer string)) {
 	for _, pipe := range pipes {
 		var to io.Writer = shared
 		if !o.NoRedact {
-			maskers = append(maskers, mask.NewWriter(shared, o.environ))
+			maskers = append(maskers, mask.NewWriter(shared, o.environ()))
 			to = maskers[len(maskers)-1]
 		}
 		copying.Go(func() { _ = copyStream(to, pipe) })
@@ -54,7 +55,7 @@ func Drain(pipes []*os.File, spec Spec, host Host, ready func(pointer string)) {
 	}
 	if log != nil {
 		log.Close(end)
-		host.Announce(log, DoneUnseen)
+		_, _ = host.Announce(log, DoneUnseen)
 	}
 }
 

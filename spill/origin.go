@@ -28,7 +28,8 @@ type origin struct {
 	run     string
 	command string
 	cwd     string
-	environ []string
+	// environ is what the masker knows of, worked out only if there is something to mask.
+	environ func() []string
 	started time.Time
 
 	mu   sync.Mutex
@@ -36,7 +37,8 @@ type origin struct {
 }
 
 func newOrigin(out Output, host Host, command, cwd string) *origin {
-	return &origin{Output: out, host: host, run: logdir.NewRun(), command: command, cwd: cwd, environ: os.Environ(), started: time.Now()}
+	environ := sync.OnceValue(func() []string { return append(os.Environ(), mask.Assignments(command)...) })
+	return &origin{Output: out, host: host, run: logdir.NewRun(), command: command, cwd: cwd, environ: environ, started: time.Now()}
 }
 
 // createLog takes the first place that works. Its notices say what did not.
@@ -55,7 +57,7 @@ func (o *origin) createLog(stream string, mirror io.Writer) (log *logdir.Writer,
 			o.logs = append(o.logs, log)
 		}
 	}()
-	command := mask.String(o.command, o.environ)
+	command := mask.String(o.command, o.environ())
 	record := logdir.Record{
 		Subject: o.Subject, Cwd: o.cwd, Started: o.started, Budget: o.budget(),
 		Command: strings.ToValidUTF8(command[:min(len(command), maxCommand)], ""),
@@ -92,7 +94,9 @@ func (o *origin) createLog(stream string, mirror io.Writer) (log *logdir.Writer,
 
 func (o *origin) chosenDir() (logdir.Folder, error) {
 	dir := o.Dir
-	if !filepath.IsAbs(dir) {
+	if rest, found := strings.CutPrefix(dir, "~/"); found && os.Getenv("HOME") != "" { // no shell expands it in JSON, or after "="
+		dir = filepath.Join(os.Getenv("HOME"), rest)
+	} else if !filepath.IsAbs(dir) {
 		dir = filepath.Join(o.cwd, dir)
 	}
 	err := os.MkdirAll(dir, 0o700)

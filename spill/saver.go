@@ -20,6 +20,7 @@ type saver struct {
 	relay   *relay
 	notices []string
 	removed bool
+	stray   error
 }
 
 func (o *origin) newSaver(stream string) *saver {
@@ -30,7 +31,7 @@ func (o *origin) newSaver(stream string) *saver {
 		s.input = s.log
 	}
 	if !o.NoRedact {
-		s.masker = mask.NewWriter(s.input, o.environ)
+		s.masker = mask.NewWriter(s.input, o.environ())
 		s.input = s.masker
 	}
 	return s
@@ -65,15 +66,19 @@ func (s *saver) close(end logdir.End) {
 	}
 }
 
-func (s *saver) pointer(stage Stage) string {
+func (s *saver) pointer(stage Stage) (pointer string) {
 	if s.log == nil || s.removed {
 		return ""
 	}
-	return s.host.Announce(s.log, stage)
+	pointer, s.stray = s.host.Announce(s.log, stage)
+	return pointer
 }
 
 func (s *saver) render(o preview.Options) string {
 	o.Notices = append(o.Notices, s.notices...)
+	if s.stray != nil {
+		o.Notices = append(o.Notices, fmt.Sprintf("[spillway: this log is a local file, and not in the store: %v]", s.stray))
+	}
 	if s.masker != nil && s.masker.Count() > 0 {
 		o.Notices = append(o.Notices, mask.Notice(s.masker.Count()))
 	}

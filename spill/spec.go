@@ -72,7 +72,8 @@ type Host interface {
 	Folders(yield func(logdir.Folder) bool)
 	Limits() logdir.Limits
 	// Announce tells the index of a log, and returns the best path to it that opens now.
-	Announce(log *logdir.Writer, stage Stage) (pointer string)
+	// stray says why the index will not have the log, which the preview then tells.
+	Announce(log *logdir.Writer, stage Stage) (pointer string, stray error)
 }
 
 // Stage is how far a log is when it is announced.

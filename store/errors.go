@@ -32,6 +32,11 @@ func refuse(kind error, format string, args ...any) error {
 // noArtifact is the same for every reason, so that it tells nothing of other subjects or projects.
 func noArtifact() error { return refuse(ErrNotFound, "no such artifact") }
 
+// NoProject is the answer for a project that does not exist.
+func NoProject(name string) error {
+	return refuse(ErrNotFound, "no project %q: create it with `spillway project create`", name)
+}
+
 func damaged(format string, args ...any) error {
 	return refuse(ErrDamaged, "the store is damaged: %s; `spillway restore` fills a new data directory from a backup",
 		fmt.Sprintf(format, args...))

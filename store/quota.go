@@ -58,7 +58,7 @@ func (s *Store) SetLogLimits(by Actor, l LogLimits) error {
 	const smallest, largest = 1 << 10, 1 << 50
 	err := cmp.Or(
 		checkRange("max_bytes", l.MaxBytes, smallest, largest),
-		checkRange("max_log_bytes", l.MaxLogBytes, smallest, l.MaxBytes),
+		checkRange("max_log_bytes", l.MaxLogBytes, smallest, largest),
 		checkRange("max_age_hours", l.MaxAgeHours, 1, maxAgeHours),
 	)
 	if err != nil {

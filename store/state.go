@@ -32,7 +32,7 @@ func (s *Store) current() *state {
 func (st *state) project(name string) (*project, error) {
 	p, ok := st.projects[name]
 	if !ok {
-		return nil, refuse(ErrNotFound, "no project %q: create it with `spillway project create`", name)
+		return nil, NoProject(name)
 	}
 	return p, nil
 }

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"sync"
@@ -26,6 +27,9 @@ import (
 
 // ErrNoDaemon means that nothing answers on the socket.
 var ErrNoDaemon = errors.New("no daemon is running")
+
+// ErrNoAnswer means that a daemon is there, and does not answer.
+var ErrNoAnswer = errors.New("the daemon does not answer: run `spillway stop`, and the next command starts another")
 
 // ErrNoToken means that no token was given, and the owner's cannot be read.
 var ErrNoToken = errors.New("no token")
@@ -47,8 +51,9 @@ type Client struct {
 	config Config
 	http   *http.Client
 
-	mu    sync.Mutex
-	token string
+	mu      sync.Mutex
+	token   string
+	greeted bool
 }
 
 // New returns a client, which connects when it is first used.
@@ -105,20 +110,36 @@ func (c *Client) dialOnce(ctx context.Context) (net.Conn, error) {
 	return conn, err
 }
 
+// greet fails on a daemon that is frozen. No later request could, since any may rightly take long.
+func (c *Client) greet(ctx context.Context) error {
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	// The clock starts with the connection, because starting a daemon has its own limit.
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+		time.AfterFunc(patience, func() { cancel(ErrNoAnswer) })
+	}})
+	response, err := c.roundTrip(ctx, http.MethodGet, "/health", nil, nil)
+	if err != nil {
+		return err
+	}
+	return decode(response, &api.Empty{})
+}
+
 // bearer connects before it reads the owner's token, because the first start of a daemon writes that.
 func (c *Client) bearer(ctx context.Context) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !c.greeted {
+		if err := c.greet(ctx); err != nil {
+			return "", err
+		}
+		c.greeted = true
+	}
 	if c.token != "" {
 		return c.token, nil
 	}
-	response, err := c.roundTrip(ctx, http.MethodGet, "/health", nil, nil)
-	if err == nil {
-		err = decode(response, &api.Empty{})
-	}
-	if err != nil {
-		return "", err
-	}
+	var err error
 	if c.token, err = home.ReadToken(c.config.Home.TokenFile()); err != nil {
 		return "", fmt.Errorf("%w (%w): set SPILLWAY_TOKEN, or --data-dir to the daemon's", ErrNoToken, err)
 	}

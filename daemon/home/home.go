@@ -56,6 +56,9 @@ func (d Dir) Make() error {
 	if d == homeless {
 		return errors.New("there is no home directory to keep data in: set HOME or --data-dir")
 	}
+	if err := d.checkDedicated(); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return fmt.Errorf("cannot make the data directory: %w", err)
 	}
@@ -67,6 +70,23 @@ func (d Dir) Make() error {
 		return fmt.Errorf("the data directory %s is another user's, or shared: choose another --data-dir", d)
 	case info.Mode().Perm() != 0o700:
 		return os.Chmod(string(d), 0o700)
+	}
+	return nil
+}
+
+// checkDedicated refuses a folder that is in use for something else, whose files the store could overwrite.
+func (d Dir) checkDedicated() error {
+	entries, _ := os.ReadDir(string(d))
+	// The store writes this before anything else, so it is looked for last.
+	if _, err := os.Lstat(d.Path("format")); err == nil {
+		return nil
+	}
+	beforeStore := []string{LockFile, StartLockFile, filepath.Base(d.DaemonLog()), filepath.Base(d.TokenFile())}
+	for _, entry := range entries {
+		name := entry.Name()
+		if name == "badger" || entry.Type().IsRegular() && !slices.Contains(beforeStore, name) && !strings.HasPrefix(name, ".format") {
+			return fmt.Errorf("%s holds other files, such as %s, and no format file of Spillway's: choose an empty --data-dir", d, name)
+		}
 	}
 	return nil
 }

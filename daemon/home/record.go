@@ -9,8 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// LockFile is what Lock locks.
-const LockFile = "daemon.lock"
+// LockFile is what Lock locks. Those who would start a daemon take turns on StartLockFile.
+const (
+	LockFile      = "daemon.lock"
+	StartLockFile = "start.lock"
+)
 
 const recordFile = "daemon.json"
 
@@ -81,24 +84,6 @@ func (d Dir) Holder() (pid int, held bool) {
 		return 0, false
 	}
 	return int(lock.Pid), true
-}
-
-// EphemeralLink lies beside a socket, and points to the temp folder of the ephemeral daemon that listens there.
-func EphemeralLink(socket string) string { return socket + ".data" }
-
-// Serving returns the directory of the ephemeral daemon that stands in for d's on a socket, or else d.
-func (d Dir) Serving(socket string) Dir {
-	if socket == "" {
-		socket, _ = d.DefaultSocket(false)
-	}
-	if info, err := os.Lstat(EphemeralLink(socket)); err != nil || !ours(info) {
-		return d
-	}
-	target, _ := os.Readlink(EphemeralLink(socket))
-	if _, held := Dir(target).Holder(); held {
-		return Dir(target)
-	}
-	return d
 }
 
 // Socket is where the daemon is to be found: where it said, or else the default.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"spillway/daemon/client"
 	"spillway/daemon/home"
 	"spillway/spill"
 )
@@ -32,6 +33,9 @@ const (
 
 // Start returns once a daemon answers. Of many callers at once, one starts it, unless systemd does.
 func (t Target) Start(ctx context.Context) error {
+	if t.Home.Ephemeral() {
+		return fmt.Errorf("%w: the ephemeral one of %s has ended", client.ErrNoDaemon, t.Home)
+	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if left, err := t.leaveToUnit(ctx); err != nil {
@@ -43,7 +47,7 @@ func (t Target) Start(ctx context.Context) error {
 	if err := t.Home.Make(); err != nil {
 		return err
 	}
-	turn := flock.New(t.Home.Path("start.lock"))
+	turn := flock.New(t.Home.Path(home.StartLockFile))
 	if _, err := turn.TryLockContext(ctx, poll); err != nil {
 		return fmt.Errorf("cannot start the daemon: %w", err)
 	}

@@ -11,7 +11,8 @@ import (
 	"spillway/daemon/home"
 )
 
-const stopTimeout = 30 * time.Second
+// stopTimeout is how long a daemon has before it is killed, which loses nothing.
+const stopTimeout = 15 * time.Second
 
 // Terminate asks the daemon of a data directory to stop, and waits until it has
 // let go. It reports whether one was running.
@@ -27,12 +28,16 @@ func Terminate(ctx context.Context, dir home.Dir) (running bool, err error) {
 	if err := syscall.Kill(pid, syscall.SIGTERM); err != nil {
 		return true, fmt.Errorf("cannot signal the daemon (pid %d): %w", pid, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
+	_ = syscall.Kill(pid, syscall.SIGCONT) // in case it is suspended
+	overdue := time.After(stopTimeout)
+	ctx, cancel := context.WithTimeout(ctx, 2*stopTimeout)
 	defer cancel()
 	for holder := pid; holder == pid; holder, _ = dir.Holder() {
 		select {
 		case <-ctx.Done():
-			return true, fmt.Errorf("the daemon has not stopped: `kill -9 %d` is safe, and loses nothing", pid)
+			return true, fmt.Errorf("the daemon (pid %d) is stuck in the kernel, and does not die", pid)
+		case <-overdue:
+			_ = syscall.Kill(pid, syscall.SIGKILL)
 		case <-time.After(poll):
 		}
 	}

@@ -50,16 +50,16 @@ func (g *guest) Folders(yield func(logdir.Folder) bool) {
 	}
 }
 
-func (g *guest) Announce(log *logdir.Writer, stage spill.Stage) string {
+func (g *guest) Announce(log *logdir.Writer, stage spill.Stage) (pointer string, stray error) {
 	local := log.Dir.Path(log.Name)
 	switch {
 	case stage == spill.Live:
 		g.printed.Store(log.Name, true)
 	case log.Dir == log.Home:
 		defer g.tidy(log)
-		stored, sent := g.send(log.Home, log.Name)
-		if !sent {
-			break
+		stored, err := g.send(log.Home, log.Name)
+		if err != nil {
+			return firstThatOpens(local), err
 		}
 		g.sendUnsent(log.Home)
 		if stored == "" {
@@ -70,28 +70,28 @@ func (g *guest) Announce(log *logdir.Writer, stage spill.Stage) string {
 		} else {
 			_ = log.Home.Remove(log.Name, false) // what stays is tidied later
 		}
-		return stored
+		return stored, nil
 	case log.Home != "":
 		_ = log.Home.Forget(log.Name) // a log in a folder that the caller chose is the caller's
 	}
-	return firstThatOpens(local)
+	return firstThatOpens(local), nil
 }
 
 // send uploads a finished log, or marks it unsent. It returns the stored log's
 // path, if that opens here and holds the same lines as ours.
-func (g *guest) send(folder logdir.Folder, name string) (stored string, sent bool) {
+func (g *guest) send(folder logdir.Folder, name string) (stored string, err error) {
 	record, _, err := folder.Describe(name)
 	if err != nil {
-		return "", false
+		return "", err
 	}
 	file, err := folder.Open(name)
 	if err != nil {
-		return "", false
+		return "", err
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return "", false
+		return "", err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), launch.Patience+time.Duration(info.Size()/uploadRate)*time.Second)
 	defer cancel()
@@ -100,13 +100,13 @@ func (g *guest) send(folder logdir.Folder, name string) (stored string, sent boo
 	log, err := c.Upload(ctx, name, record, file)
 	if err != nil && !errors.Is(err, api.Conflict) { // a conflict is an earlier try whose reply was lost
 		_ = os.WriteFile(folder.Path(name+unsentSuffix), nil, 0o600) // without the mark, the log only stays here
-		return "", false
+		return "", err
 	}
 	_ = folder.Forget(name) // it goes with the log otherwise
 	if log.Bytes != info.Size() {
-		return "", true
+		return "", nil
 	}
-	return firstThatOpens(log.Path), true
+	return firstThatOpens(log.Path), nil
 }
 
 // sendUnsent catches up after an outage, for as long as a command can be kept waiting.

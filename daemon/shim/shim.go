@@ -58,6 +58,9 @@ func checkProject(t launch.Target) error {
 	if _, published := t.Home.Logs(t.Project).Published(); published || t.Guest() {
 		return nil
 	}
+	if _, err := os.Lstat(string(t.Home)); errors.Is(err, os.ErrNotExist) {
+		return store.NoProject(t.Project)
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), launch.Patience)
 	defer cancel()
 	c := t.Client()
@@ -79,7 +82,11 @@ func Run(ctx context.Context, r Request, stdin *os.File, echo *[2]io.Writer, rep
 	}
 	ctx = UntilSignal(ctx)
 	return spill.Run(ctx, r.Spec, newHost(r.Target), spill.Process{
-		Stdin: stdin, Reply: reply, Guard: AbandonCommand, Echo: echo,
+		Stdin: stdin, Guard: AbandonCommand, Echo: echo,
+		Reply: func(result spill.Result) error {
+			r.Target.NoAutostart = true // a hand-off after the reply has nobody to show its pointer to
+			return reply(result)
+		},
 		HandOff: func(pipes []*os.File) (string, error) { return handOff(r, pipes) },
 	})
 }
