@@ -6,7 +6,9 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"runtime/metrics"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -55,8 +57,8 @@ func serve(c *cli.Context) error {
 	}
 	// A reader of our log that goes away must not take the daemon with it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(60) // most of the heap is the index, which stays
+	if os.Getenv("GOMEMLIMIT") == "" {
+		go holdMemory()
 	}
 
 	err = daemon.Serve(shim.UntilSignal(c.Context), config)
@@ -64,4 +66,14 @@ func serve(c *cli.Context) error {
 		launch.Answer(err)
 	}
 	return err
+}
+
+// holdMemory keeps the collector from letting a large heap double. Most of one is the
+// index, which stays, so the limit follows what is live and never forces constant collection.
+func holdMemory() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for range time.Tick(250 * time.Millisecond) {
+		metrics.Read(live)
+		debug.SetMemoryLimit(max(150<<20, int64(live[0].Value.Uint64())*5/4+16<<20))
+	}
 }

@@ -97,8 +97,8 @@ func (h spillHost) Announce(log *logdir.Writer, _ spill.Stage) (pointer string, 
 	if r, err := h.logs.adopt(h.by, log.Home, log.Name); err == nil {
 		return h.logPath(r), nil
 	}
-	if _, err := log.Dir.Stat(log.Name); err != nil {
-		return "", nil
+	if _, err := log.Dir.Stat(log.Name); err == nil {
+		pointer = log.Dir.Path(log.Name)
 	}
-	return log.Dir.Path(log.Name), nil
+	return pointer, nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // maxBatch writes, of at most three edits each, fit in one transaction.
-const maxBatch = 256
+const maxBatch = 128
 
 // Change says that a commit replaced Old with New. Either may be nil.
 type Change struct {

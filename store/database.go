@@ -13,11 +13,12 @@ import (
 )
 
 const (
-	memtableBytes = 8 << 20
+	// Badger pools the buffers in which it builds tables, each several times a memtable's size.
+	memtableBytes = 4 << 20
 	valueLogBytes = 16 << 20
 	// editsPerTxn keeps a transaction under Badger's limit, 15% of a memtable,
 	// given that a value over 1 KiB counts only as a pointer.
-	editsPerTxn = 900
+	editsPerTxn = 450
 )
 
 // database is Badger, tuned for a small footprint and made durable.
@@ -40,6 +41,7 @@ func openDatabase(dir string) (*database, error) {
 		WithDetectConflicts(false). // there is one writer
 		WithMetricsEnabled(false).
 		WithMemTableSize(memtableBytes).
+		WithBaseTableSize(memtableBytes * 5 / 8).
 		WithNumMemtables(2).
 		WithNumCompactors(2).
 		WithValueThreshold(1 << 10).

@@ -13,7 +13,7 @@ import (
 // floor stops our own writes early. Other programs ignore it, so a ballast file
 // holds space that is given back, a piece at a time, to the writes that must go on.
 const (
-	workingRoom = 2 * memtableBytes
+	workingRoom = 4 * memtableBytes
 	maxBallast  = 4 * workingRoom
 )
 

@@ -18,6 +18,7 @@ type loader struct {
 	claims    map[string]claim // those not yet matched with a record
 	inUse     []bool           // by slot
 	journaled map[string]bool
+	records   map[string][]*Record // by project
 	repairs   []edit
 }
 
@@ -32,6 +33,7 @@ func (s *Store) load() error {
 		slots:     slots,
 		claims:    slots.claims(),
 		inUse:     make([]bool, s.keys.slots),
+		records:   map[string][]*Record{},
 		journaled: map[string]bool{},
 	}
 	if err := s.db.view(l.readAll); err != nil {
@@ -64,6 +66,9 @@ func (l *loader) readAll(txn *badger.Txn) error {
 		scan(txn, []byte{journalSpace}, "", l.readJournal),
 		scan(txn, []byte{recordSpace}, "", l.readRecord),
 	)
+	for name, records := range l.records {
+		l.projectOrDefaults(name).addAll(records)
+	}
 	for ref, c := range l.claims {
 		l.inUse[c.slot] = true
 		l.lose(ref, doom{slots: []uint32{c.slot}})
@@ -135,7 +140,7 @@ func (l *loader) readRecord(e edit) error {
 		return nil
 	}
 	r.shareStrings()
-	l.projectOrDefaults(r.Project).add(r)
+	l.records[r.Project] = append(l.records[r.Project], r)
 	if r.Revision > claimed.revision {
 		return l.store.keys.claim(r)
 	}

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"hash/maphash"
 	"maps"
+	"slices"
+	"sync"
 
 	"github.com/google/btree"
 	"github.com/google/uuid"
@@ -94,9 +96,13 @@ func class(r *Record) int {
 	return artifactClass
 }
 
+func (p *project) indexes() []**index {
+	return []**index{&p.byID, &p.byKind, &p.bySubject, &p.byName, &p.byExpiry, &p.byStart, &p.running}
+}
+
 func (p *project) clone() *project {
 	c := *p
-	for _, tree := range []**index{&c.byID, &c.byKind, &c.bySubject, &c.byName, &c.byExpiry, &c.byStart, &c.running} {
+	for _, tree := range c.indexes() {
 		*tree = (*tree).Clone()
 	}
 	c.paths = p.paths.Clone()
@@ -120,6 +126,25 @@ func (p *project) add(r *Record) {
 	}
 	p.usage.count(r, +1)
 	p.show(r)
+}
+
+// addAll is add for a start, where it is most of the wait. It fills the indexes side by side.
+func (p *project) addAll(records []*Record) {
+	var filling sync.WaitGroup
+	for _, tree := range p.indexes() {
+		filling.Go(func() {
+			for _, r := range records {
+				if slices.Contains(p.indexesOf(r), *tree) {
+					(*tree).ReplaceOrInsert(r)
+				}
+			}
+		})
+	}
+	for _, r := range records {
+		p.usage.count(r, +1)
+		p.show(r)
+	}
+	filling.Wait()
 }
 
 func (p *project) remove(r *Record) {

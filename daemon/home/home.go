@@ -74,11 +74,17 @@ func (d Dir) Make() error {
 	return nil
 }
 
+// Fresh reports whether there is no store here yet. The format file is the first thing that one writes.
+func (d Dir) Fresh() bool {
+	_, err := os.Lstat(d.Path("format"))
+	return errors.Is(err, os.ErrNotExist)
+}
+
 // checkDedicated refuses a folder that is in use for something else, whose files the store could overwrite.
 func (d Dir) checkDedicated() error {
 	entries, _ := os.ReadDir(string(d))
-	// The store writes this before anything else, so it is looked for last.
-	if _, err := os.Lstat(d.Path("format")); err == nil {
+	// Asked after the listing, in case a daemon has just begun to fill it.
+	if !d.Fresh() {
 		return nil
 	}
 	beforeStore := []string{LockFile, StartLockFile, filepath.Base(d.DaemonLog()), filepath.Base(d.TokenFile())}

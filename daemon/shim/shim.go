@@ -58,7 +58,7 @@ func checkProject(t launch.Target) error {
 	if _, published := t.Home.Logs(t.Project).Published(); published || t.Guest() {
 		return nil
 	}
-	if _, err := os.Lstat(string(t.Home)); errors.Is(err, os.ErrNotExist) {
+	if t.Home.Fresh() {
 		return store.NoProject(t.Project)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), launch.Patience)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -64,37 +65,27 @@ func fill(b *testing.B, box *rig.Box, project string, count int) (c *client.Clie
 
 // BenchmarkPuts is against plain files, each written, synced and renamed. Its speed-up is the ratio's inverse.
 func BenchmarkPuts(b *testing.B) {
-	for _, syncFolder := range []bool{false, true} {
-		b.Run(fmt.Sprint("baseline-syncs-folder=", syncFolder), func(b *testing.B) {
-			box := rig.New(b)
-			box.Serve()
-			count, content, turn := 10_000**scale, page(), 0
-			compare(b, 5, func() time.Duration {
-				dir, err := os.MkdirTemp(box.Work, "")
-				rig.Check(b, err)
-				folder, err := os.Open(dir)
-				rig.Check(b, err)
-				defer folder.Close()
-				return timed(func() {
-					together(b, count, func(n int) error {
-						file, err := os.Create(fmt.Sprint(dir, "/new", n))
-						if err != nil {
-							return err
-						}
-						_, err = file.Write(content)
-						if err = errors.Join(err, file.Sync(), file.Close(), os.Rename(file.Name(), fmt.Sprint(dir, "/", n))); err == nil && syncFolder {
-							return folder.Sync()
-						}
-						return err
-					})
-				})
-			}, func() time.Duration {
-				turn++
-				defer box.Shell(fmt.Sprintf("for n in $(seq 0 9); do spillway erase --project p%d --subject subject$n; done; sleep 2", turn))
-				return timed(func() { fill(b, box, fmt.Sprint("p", turn), count) })
+	box := rig.New(b)
+	box.Serve()
+	count, content, turn := 10_000**scale, page(), 0
+	compare(b, 5, func() time.Duration {
+		dir, err := os.MkdirTemp(box.Work, "")
+		rig.Check(b, err)
+		return timed(func() {
+			together(b, count, func(n int) error {
+				file, err := os.Create(fmt.Sprint(dir, "/new", n))
+				if err != nil {
+					return err
+				}
+				_, err = file.Write(content)
+				return errors.Join(err, file.Sync(), file.Close(), os.Rename(file.Name(), fmt.Sprint(dir, "/", n)))
 			})
 		})
-	}
+	}, func() time.Duration {
+		turn++
+		defer box.Shell(fmt.Sprintf("for n in $(seq 0 9); do spillway erase --project p%d --subject subject$n; done; sleep 2", turn))
+		return timed(func() { fill(b, box, fmt.Sprint("p", turn), count) })
+	})
 }
 
 // BenchmarkManyArtifacts is against a daemon with 1,000. A scale above 1 adds as many full projects.
@@ -108,10 +99,12 @@ func BenchmarkManyArtifacts(b *testing.B) {
 	}
 	var shelves [2]shelf
 	var emptyMiB float64
+	var peak func() float64
 	for i, count := range []int{1000, maxObjects - turns} {
 		s := &shelves[i]
 		s.box = rig.New(b)
-		emptyMiB = memoryMiB(s.box.Serve().Process.Pid, "RssAnon")
+		pid := s.box.Serve().Process.Pid
+		emptyMiB, peak = memoryMiB(pid, "RssAnon"), watchMemory(pid, "RssAnon")
 		s.mount = s.box.Mount()
 		s.c, s.ids = fill(b, s.box, api.DefaultProject, count)
 	}
@@ -152,9 +145,8 @@ func BenchmarkManyArtifacts(b *testing.B) {
 	b.Run("footprint", func(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(emptyMiB, "empty-MiB")
-		b.ReportMetric(memoryMiB(full.Status().PID, "RssAnon"), "filled-MiB")
 		full.Shell("ls -lR " + shelves[1].mount + " >/dev/null")
-		b.ReportMetric(memoryMiB(full.Status().PID, "RssAnon"), "all-looked-up-MiB")
+		b.ReportMetric(peak(), "peak-MiB")
 		full.Crash()
 		b.ReportMetric(timed(func() { full.Must("artifact", "limits") }).Seconds(), "ready-after-crash-s")
 	})
@@ -183,22 +175,8 @@ func BenchmarkExport(b *testing.B) {
 		return err
 	})
 	box.Must("stop")
-	peak := peakWriter{pid: box.Serve().Process.Pid}
-	rig.Check(b, c.Export(b.Context(), &peak, api.Selector{Subject: "subject0"}))
+	peak := watchMemory(box.Serve().Process.Pid, "RssAnon")
+	rig.Check(b, c.Export(b.Context(), io.Discard, api.Selector{Subject: "subject0"}))
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(peak.bytes)/gib, "GiB-of-JSON")
-	b.ReportMetric(peak.mib, "peak-MiB")
-}
-
-type peakWriter struct {
-	pid, bytes int
-	mib        float64
-}
-
-func (w *peakWriter) Write(p []byte) (int, error) {
-	if w.bytes>>22 != (w.bytes+len(p))>>22 {
-		w.mib = max(w.mib, memoryMiB(w.pid, "RssAnon"))
-	}
-	w.bytes += len(p)
-	return len(p), nil
+	b.ReportMetric(peak(), "peak-MiB")
 }

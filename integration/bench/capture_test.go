@@ -95,27 +95,16 @@ func BenchmarkCapture(b *testing.B) {
 			}, func() time.Duration {
 				defer box.Must("log", "delete", "last")
 				cmd := box.Command(append(append([]string{"run"}, input.flags...), "--", "cat", file)...)
-				return timed(func() { peak = max(peak, peakMiB(b, cmd)) })
+				return timed(func() {
+					rig.Check(b, cmd.Start())
+					// The kernel's figure at exit would include ours, which a child has until it execs.
+					watched := watchMemory(cmd.Process.Pid, "VmHWM")
+					rig.Check(b, cmd.Wait())
+					peak = max(peak, watched())
+				})
 			})
 			b.ReportMetric(peak, "peak-MiB")
 		})
-	}
-}
-
-// peakMiB runs a program and returns its largest resident size. The kernel's
-// figure at exit would include ours, which a child has until it execs.
-func peakMiB(b *testing.B, cmd *exec.Cmd) (peak float64) {
-	rig.Check(b, cmd.Start())
-	done := make(chan error)
-	go func() { done <- cmd.Wait() }()
-	for {
-		select {
-		case err := <-done:
-			rig.Check(b, err)
-			return peak
-		case <-time.After(10 * time.Millisecond):
-			peak = max(peak, memoryMiB(cmd.Process.Pid, "VmHWM"))
-		}
 	}
 }
 

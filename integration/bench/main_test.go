@@ -4,10 +4,12 @@ package bench
 import (
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -59,4 +61,16 @@ func memoryMiB(pid int, field string) float64 {
 	var kib float64
 	_, _ = fmt.Sscan(rest, &kib)
 	return kib / 1024
+}
+
+// watchMemory samples such a figure for as long as the process lives, and returns a function that gives its peak.
+func watchMemory(pid int, field string) (peak func() float64) {
+	var highest atomic.Int64
+	go func() {
+		for mib := memoryMiB(pid, field); mib > 0; mib = memoryMiB(pid, field) {
+			highest.Store(max(highest.Load(), int64(math.Ceil(mib))))
+			time.Sleep(50 * time.Millisecond)
+		}
+	}()
+	return func() float64 { return float64(highest.Load()) }
 }
