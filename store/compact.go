@@ -10,7 +10,6 @@ import (
 
 // Compact refills the ballast, and gives back the disk space of replaced and
 // removed artifacts when enough has built up to be worth it.
-// Only one call may run at a time.
 func (s *Store) Compact() error {
 	s.disk.refillBallast()
 	if !s.churned.Load() || !s.wasteful() {
@@ -30,10 +29,14 @@ func (s *Store) Compact() error {
 		}
 		return s.db.DropPrefix(dummy)
 	})
+	// So does each file's rewrite, which in Badger 4.9 races with a concurrent write. Writes go on between files.
 	for err == nil {
-		if err = s.disk.makeRoom(); err == nil {
-			err = s.db.RunValueLogGC(0.5)
-		}
+		err = s.write(func(*batch) error {
+			if err := s.disk.makeRoom(); err != nil {
+				return err
+			}
+			return s.db.RunValueLogGC(0.5)
+		})
 	}
 	if errors.Is(err, badger.ErrNoRewrite) {
 		return nil
