@@ -11,6 +11,7 @@ import (
 
 func TestRestoreBringsEverythingBack(t *testing.T) {
 	c := newCaller(t)
+	c.Mount()
 	c.Must("project", "create", "team", "--retention-days", "9")
 	c.Must("log", "limits", "--max-age-hours", "5")
 	team := c.as("--project", "team")

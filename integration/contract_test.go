@@ -160,6 +160,7 @@ func TestMalformedPuts(t *testing.T) {
 
 func TestMetadata(t *testing.T) {
 	c := newCaller(t)
+	c.Mount()
 	author := rig.JSON[api.Issued](c.Box, "credential issue")
 	c.token = author.Token
 	id := uuid.NewString()

@@ -180,6 +180,7 @@ func TestForgedSideRecordsAreNotAdopted(t *testing.T) {
 	t.Parallel()
 	b := rig.New(t)
 	b.Serve()
+	b.Mount()
 	logs := b.Data.Logs("default")
 	rig.Check(t, os.WriteFile(b.Path("work", "private"), []byte("private"), 0o600))
 	rig.Check(t, os.Symlink(b.Path("work", "private"), logs.Path("stdout_symlink1.txt")))

@@ -27,6 +27,7 @@ func ServeOrdinary(t testing.TB) *Box {
 	if os.Geteuid() != 0 {
 		b := New(t)
 		b.Serve()
+		b.Mount()
 		return b
 	}
 	b := NewAs(t, syscall.Credential{Uid: Nobody, Gid: Nobody})
