@@ -12,6 +12,7 @@ import (
 	"spillway/daemon/client"
 	"spillway/daemon/home"
 	"spillway/daemon/launch"
+	"spillway/spill"
 )
 
 // daemonFlags say which daemon a command means. Every command takes them.
@@ -61,14 +62,12 @@ func place(c *cli.Context) (dir home.Dir, settings home.Settings, err error) {
 	return dir, settings, err
 }
 
-// absolute leaves the empty path empty. It expands "~/", which no shell has done in a variable, a unit or JSON.
+// absolute leaves the empty path empty.
 func absolute(path string) string {
-	if rest, found := strings.CutPrefix(path, "~/"); found && os.Getenv("HOME") != "" {
-		return filepath.Join(os.Getenv("HOME"), rest)
-	}
 	if path == "" {
 		return ""
 	}
+	path = spill.ExpandHome(path)
 	if whole, err := filepath.Abs(path); err == nil {
 		return whole
 	}

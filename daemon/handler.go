@@ -31,7 +31,8 @@ func (d *daemon) handler(r route) http.HandlerFunc {
 
 func (d *daemon) admit(c *call, r route) error {
 	scheme, token, _ := strings.Cut(c.request.Header.Get("Authorization"), " ")
-	credential, ok := d.store.Authenticate(strings.TrimSpace(token))
+	token = strings.TrimSpace(token)
+	credential, ok := d.store.Authenticate(token)
 	if !ok || !strings.EqualFold(scheme, "Bearer") {
 		return refuse(api.Unauthenticated, "the bearer token is missing, unknown, revoked or expired")
 	}
@@ -59,7 +60,7 @@ func (d *daemon) admit(c *call, r route) error {
 	}
 	defer leave()
 	c.authenticated = func() bool {
-		_, ok := d.store.Authenticate(strings.TrimSpace(token))
+		_, ok := d.store.Authenticate(token)
 		return ok
 	}
 	return r.serve(c)

@@ -93,10 +93,8 @@ func (o *origin) createLog(stream string, mirror io.Writer) (log *logdir.Writer,
 }
 
 func (o *origin) chosenDir() (logdir.Folder, error) {
-	dir := o.Dir
-	if rest, found := strings.CutPrefix(dir, "~/"); found && os.Getenv("HOME") != "" { // no shell expands it in JSON, or after "="
-		dir = filepath.Join(os.Getenv("HOME"), rest)
-	} else if !filepath.IsAbs(dir) {
+	dir := ExpandHome(o.Dir)
+	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(o.cwd, dir)
 	}
 	err := os.MkdirAll(dir, 0o700)
@@ -107,6 +105,14 @@ func (o *origin) chosenDir() (logdir.Folder, error) {
 		err = errors.New("its path cannot be printed on one line")
 	}
 	return logdir.Folder(dir), err
+}
+
+// ExpandHome expands a leading "~/", which no shell has done in a variable, a unit or JSON, or after "=".
+func ExpandHome(path string) string {
+	if rest, found := strings.CutPrefix(path, "~/"); found && os.Getenv("HOME") != "" {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	return path
 }
 
 func notSaved(why error) string {
