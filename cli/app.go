@@ -11,7 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"spillway/cli/setup"
+	"spillway/cli/harness"
 	"spillway/daemon"
 	"spillway/daemon/shim"
 	"spillway/spill"
@@ -113,7 +113,7 @@ func runHelper(args []string) (status int, handled bool) {
 	case len(args) == 2 && args[1] == shim.SuperviseCommand:
 		nameProcess()
 		return exitStatus(shim.Supervise(context.Background()), spill.StatusFailed), true
-	case len(args) >= 4 && args[1] == setup.WrapCommand:
+	case len(args) >= 4 && args[1] == harness.WrapCommand:
 		return runWrapped(args[2], args[3], args[4:]), true
 	case len(args) == 3 && args[1] == daemon.ProbeCommand:
 		return exitStatus(daemon.Probe(args[2]), 1), true

@@ -5,23 +5,44 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"spillway/cli/setup"
+	"spillway/cli/harness"
+	"spillway/cli/harness/claude"
+	"spillway/cli/harness/codex"
+	"spillway/cli/harness/gemini"
+	"spillway/cli/harness/opencode"
 	"spillway/daemon/api"
 	"spillway/daemon/home"
 	"spillway/daemon/launch"
-	"spillway/daemon/shim"
-	"spillway/spill"
 )
 
+// harnesses lists all that setup knows. Help and error messages take their names from here.
+func harnesses() []harness.Harness {
+	return []harness.Harness{claude.New(), opencode.New(), gemini.New(), codex.New()}
+}
+
+// harnessNamed returns nil for an unknown name.
+func harnessNamed(name string) harness.Harness {
+	for _, h := range harnesses() {
+		if h.Name() == name {
+			return h
+		}
+	}
+	return nil
+}
+
 func setupCommand() *cli.Command {
+	var names []string
+	for _, h := range harnesses() {
+		names = append(names, h.Name())
+	}
 	return &cli.Command{
 		Name:      "setup",
 		Usage:     "put Spillway in front of an agent's shell tool, by editing its harness's settings",
-		ArgsUsage: "claude|opencode|gemini|codex",
+		ArgsUsage: strings.Join(names, "|"),
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "here", Usage: "for this repository only"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "show the changes, and make none"},
@@ -57,34 +78,39 @@ func setUp(c *cli.Context) error {
 	return nil
 }
 
-func setupRequest(c *cli.Context) (r setup.Request, err error) {
+func setupRequest(c *cli.Context) (r harness.Request, err error) {
 	if err := wantArgs(c, 1, 1); err != nil {
 		return r, err
 	}
-	r = setup.Request{Harness: setup.Harness(c.Args().First()), Remove: c.Bool("remove")}
-	if !slices.Contains(setup.Harnesses(), r.Harness) {
-		return r, fmt.Errorf("unknown harness %q: choose %s, or give any other `spillway mcp` as an MCP server", r.Harness, c.Command.ArgsUsage)
+	r = harness.Request{Harness: harnessNamed(c.Args().First()), Remove: c.Bool("remove")}
+	if r.Harness == nil {
+		return r, fmt.Errorf("unknown harness %q: choose %s, or give any other `spillway mcp` as an MCP server", c.Args().First(), c.Command.ArgsUsage)
 	}
 	if c.Bool("here") {
 		cwd, err := os.Getwd()
 		if err != nil {
 			return r, err
 		}
-		r.Repository = setup.Repository(cwd)
+		r.Repository = harness.Repository(cwd)
 	}
-	t, err := target(c)
-	// Not an ephemeral daemon's folder, which would be gone tomorrow.
+	t, targetErr := target(c)
+	// The configured data directory, and not that of an ephemeral daemon, which would be gone tomorrow.
 	t.Home, _, _ = place(c)
-	binary, noBinary := setup.Binary()
-	r.Binary, r.Flags, r.Folders = binary, chosenFlags(c, t), pointerFolders(t)
-	if r.Remove { // nothing may stand in the way of that
+	r.Flags = chosenFlags(c, t)
+	r.LogDir, r.LogPatterns = logFolders(t)
+	r.Binary, err = harness.Binary()
+	switch {
+	case r.Remove: // removal must work however broken the configuration is
 		return r, nil
+	case targetErr != nil:
+		return r, targetErr
+	case err != nil:
+		return r, err
 	}
-	trial := shim.Request{Target: t, Spec: spill.Spec{Shell: "true", Output: spill.Output{Subject: subject(c)}}}
-	return r, cmp.Or(err, trial.Check(), noBinary)
+	return r, harness.Destination{Target: t, Subject: subject(c)}.Check()
 }
 
-// chosenFlags pins what was chosen now, since a harness may not have the same variables.
+// chosenFlags returns the daemon's settings as flags for the launcher, since a harness may not have the same variables.
 func chosenFlags(c *cli.Context, t launch.Target) (flags []string) {
 	add := func(name, value string) {
 		if value != "" {
@@ -106,32 +132,37 @@ func chosenFlags(c *cli.Context, t launch.Target) (flags []string) {
 	return flags
 }
 
-func pointerFolders(t launch.Target) setup.Folders {
+// logFolders returns where logs are written, and patterns for all the folders that a pointer can name.
+func logFolders(t launch.Target) (logDir string, patterns []string) {
 	project := cmp.Or(t.Project, api.DefaultProject)
 	if unit, found := t.Unit(); found {
 		t.Settings.Socket = unit.Socket // it may not have started yet
 	}
 	mounts, tempRoots := t.Home.PointerFolders(t.Settings, project)
-	folders := setup.Folders{Logs: string(t.Home.Logs(project)), Mounts: mounts}
+	patterns = []string{string(t.Home.Logs(project))}
 	for _, root := range tempRoots {
-		folders.Temp = append(folders.Temp, filepath.Join(root, project))
+		patterns = append(patterns, filepath.Join(root, project))
 	}
-	// A harness may check a pointer both as it is and with its links followed. A stuck mount would hang a look at it.
-	for _, mount := range mounts {
-		if resolved := filepath.Join(home.Resolve(filepath.Dir(mount)), filepath.Base(mount)); resolved != mount {
-			folders.Mounts = append(folders.Mounts, resolved)
-		}
-	}
-	for _, dir := range append([]string{folders.Logs}, folders.Temp...) {
+	// A harness may check a pointer both as it is and with its links followed, so both forms are listed.
+	for _, dir := range patterns {
 		if resolved := home.Resolve(dir); resolved != dir {
-			folders.Temp = append(folders.Temp, resolved)
+			patterns = append(patterns, resolved)
 		}
 	}
-	return folders
+	for _, mount := range mounts {
+		// Only the parent is resolved, since a look at a stuck mount would hang.
+		if resolved := filepath.Join(home.Resolve(filepath.Dir(mount)), filepath.Base(mount)); resolved != mount {
+			mounts = append(mounts, resolved)
+		}
+	}
+	for _, mount := range mounts {
+		patterns = append(patterns, mount+harness.MountLogs)
+	}
+	return patterns[0], patterns
 }
 
-func report(plan *setup.Plan, dryRun bool) []string {
-	undo := "spillway setup " + string(plan.Harness) + " --remove"
+func report(plan *harness.Plan, dryRun bool) []string {
+	undo := "spillway setup " + plan.Harness.Name() + " --remove"
 	if plan.Repository != "" {
 		undo += " --here"
 	}
@@ -150,27 +181,17 @@ func report(plan *setup.Plan, dryRun bool) []string {
 		lines = append(lines, "  "+line)
 	}
 	if !plan.Remove {
-		lines = append(lines, advice(plan)...)
+		lines = append(lines, plan.Advice...)
+		if plan.Repository != "" {
+			lines = append(lines, "These lines name paths on this machine: keep them out of version control.")
+		}
 	}
 	switch {
 	case dryRun || !plan.Changes():
 	case !plan.Remove:
-		lines = append(lines, fmt.Sprintf("Restart %s to use it. To undo: %s", plan.Harness, undo))
-	case plan.Harness == setup.Claude || plan.Harness == setup.OpenCode:
-		lines = append(lines, "Sessions that are running still call "+filepath.Dir(plan.Launcher())+", so that stays, and now only passes commands on.")
-	}
-	return lines
-}
-
-func advice(plan *setup.Plan) (lines []string) {
-	switch {
-	case plan.Harness == setup.Codex:
-		lines = append(lines, "An MCP tool runs outside Codex's own shell rules and sandbox. Nothing was approved: Codex will ask before it runs a command this way.")
-	case plan.Harness == setup.Claude && plan.Chain() != "":
-		lines = append(lines, "Commands still go through your own prefix, "+plan.Chain()+".")
-	}
-	if plan.Repository != "" {
-		lines = append(lines, "These lines name paths on this machine: keep them out of version control.")
+		lines = append(lines, fmt.Sprintf("Restart %s to use it. To undo: %s", plan.Harness.Name(), undo))
+	case plan.KeepsLauncher():
+		lines = append(lines, "Sessions that are running still call "+filepath.Dir(plan.Manifest.Launcher)+", so that stays, and now only passes commands on.")
 	}
 	return lines
 }

@@ -1,25 +1,46 @@
-package setup
+// Package codex adds Spillway to Codex as an MCP server. It has no wrapper, since no
+// way into Codex's own shell tool both keeps the user's rules and sees the whole output.
+package codex
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"spillway/cli/harness"
 )
 
 const (
-	codexHeader = "[mcp_servers.spillway]"
-	// codexMark tells our table from one of the same name that the user wrote.
-	codexMark = " # from `spillway setup codex`"
+	header = "[mcp_servers.spillway]"
+	// marker tells our table from one of the same name that the user wrote.
+	marker = " # from `spillway setup codex`"
 )
 
-// codexKeys are the lines of our table. Codex passes a server few variables, and the socket's place depends on this one.
-func (r Request) codexKeys() string {
+// New returns the harness.
+func New() harness.Harness { return codex{} }
+
+type codex struct{}
+
+func (codex) Name() string { return "codex" }
+
+func (codex) Files() harness.Files {
+	return harness.Files{
+		UserDir: cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(os.Getenv("HOME"), ".codex")),
+		User:    []string{"config.toml"}, Repository: []string{".codex/config.toml"},
+	}
+}
+
+// serverKeys is the body of our table. It asks for XDG_RUNTIME_DIR, which says where the socket is, since Codex passes a server few variables.
+func serverKeys(r harness.Request) string {
 	args := []string{`"mcp"`}
 	for _, flag := range r.Flags {
 		args = append(args, tomlString(flag))
@@ -27,53 +48,48 @@ func (r Request) codexKeys() string {
 	return fmt.Sprintf("command = %s\nargs = [%s]\nenv_vars = [\"XDG_RUNTIME_DIR\"]\n", tomlString(r.Binary), strings.Join(args, ", "))
 }
 
-// tomlString is for text that Request.check has passed, which has no control characters.
+// tomlString quotes text. Setup has already refused control characters.
 func tomlString(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
 }
 
-func (r Request) codexTable() string { return codexHeader + codexMark + "\n" + r.codexKeys() }
-
-// editTOML adds, updates or removes our table, and checks that the rest means what it did.
-func (p *Plan) editTOML() error {
-	text := string(p.file.text)
+// Edit adds, updates or removes our table, and then checks that the rest of the file means what it did before.
+func (codex) Edit(p *harness.Plan) error {
+	p.Advice = []string{"An MCP tool runs outside Codex's own shell rules and sandbox. Nothing was approved: Codex will ask before it runs a command this way."}
+	text, table := string(p.Text), header+marker+"\n"+serverKeys(p.Request)
 	rest, server, err := splitServer(text)
 	if err != nil {
 		return err
 	}
-	_, wanted, _ := splitServer(p.codexTable())
-	ours := server != nil && (p.recorded || strings.Contains(text, codexMark))
+	_, wanted, _ := splitServer(table)
+	ours := server != nil && (p.HasManifest || strings.Contains(text, marker))
 	switch {
 	case p.Remove && ours:
-		text = p.withoutTable(text)
-	case p.Remove, server != nil && sameServer(server, wanted):
+		text = withoutTable(text, p.Manifest.Added)
+	case p.Remove, server != nil && reflect.DeepEqual(server["command"], wanted["command"]) && reflect.DeepEqual(server["args"], wanted["args"]):
 		return nil
 	case server != nil && !ours:
 		return errors.New("it has a server named spillway already")
 	case ours:
-		text = p.withNewKeys(text)
+		text = withNewKeys(p, text)
 	default:
-		p.record.Added = inStyleOf(text, separator(text)+p.codexTable())
-		text += p.record.Added
+		p.Manifest.Added = withLineEndsOf(text, separator(text)+table)
+		text += p.Manifest.Added
 	}
 	restNow, server, err := splitServer(text)
-	// Printed values compare where NaN would not.
+	// The values are compared as printed, because NaN never equals itself.
 	if err != nil || fmt.Sprint(restNow) != fmt.Sprint(rest) || p.Remove != (server == nil) {
 		return errors.New("its mcp_servers are written in a form that cannot be edited safely")
 	}
 	if p.Remove {
-		p.Lines = []string{"- " + codexHeader + ", with all that is set in it"}
+		p.Lines = []string{"- " + header + ", with all that is set in it"}
 	} else {
-		for line := range strings.Lines(p.codexTable()) {
+		for line := range strings.Lines(table) {
 			p.Lines = append(p.Lines, "+ "+strings.TrimSpace(line))
 		}
 	}
-	p.text = []byte(text)
+	p.Text = []byte(text)
 	return nil
-}
-
-func sameServer(a, b map[string]any) bool {
-	return reflect.DeepEqual(a["command"], b["command"]) && reflect.DeepEqual(a["args"], b["args"])
 }
 
 // splitServer decodes settings, and takes our server out of them.
@@ -94,6 +110,7 @@ func splitServer(text string) (rest, server map[string]any, err error) {
 	return rest, server, nil
 }
 
+// separator returns what it takes to leave a blank line after text.
 func separator(text string) string {
 	switch {
 	case text == "":
@@ -104,30 +121,28 @@ func separator(text string) string {
 	return "\n\n"
 }
 
-func inStyleOf(text, lines string) string {
+func withLineEndsOf(text, lines string) string {
 	if strings.Contains(text, "\r\n") {
 		return strings.ReplaceAll(lines, "\n", "\r\n")
 	}
 	return lines
 }
 
-// withoutTable also removes what Codex has since put in the table, such as approvals, which cannot stand without it.
-func (p *Plan) withoutTable(text string) string {
-	if rest, found := strings.CutSuffix(text, p.record.Added); found && p.record.Added != "" {
-		text = rest
-	}
+// withoutTable removes our table. What has since been put in it, such as approvals, goes too, since it is invalid alone.
+func withoutTable(text, added string) string {
+	text = strings.TrimSuffix(text, added)
 	for _, s := range slices.Backward(serverStatements(text)) {
 		text = text[:s.start] + text[s.end:]
 	}
 	return text
 }
 
-// withNewKeys keeps whatever else the user has set in the table.
-func (p *Plan) withNewKeys(text string) string {
-	lines := strings.SplitAfter(inStyleOf(text, p.codexKeys()), "\n")
+// withNewKeys updates command and args, and keeps whatever else the user has set in the table.
+func withNewKeys(p *harness.Plan, text string) string {
+	lines := strings.SplitAfter(withLineEndsOf(text, serverKeys(p.Request)), "\n")
 	for _, s := range slices.Backward(serverStatements(text)) {
 		if i := slices.Index([]string{"command", "args"}, s.key); i >= 0 {
-			p.record.Added = strings.Replace(p.record.Added, text[s.start:s.end], lines[i], 1)
+			p.Manifest.Added = strings.Replace(p.Manifest.Added, text[s.start:s.end], lines[i], 1)
 			text = text[:s.start] + lines[i] + text[s.end:]
 		}
 	}

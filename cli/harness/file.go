@@ -1,4 +1,4 @@
-package setup
+package harness
 
 import (
 	"bytes"
@@ -95,4 +95,9 @@ func (f file) missingDirs() (dirs []string) {
 		}
 		dirs = append(dirs, dir)
 	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

@@ -1,0 +1,84 @@
+package harness
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"spillway/spill"
+)
+
+// WrapCommand is the hidden command that a launcher runs, as
+// `spillway __wrap HARNESS ORIGINAL [FLAG...] -- [ARG...]`.
+const WrapCommand = "__wrap"
+
+// Binary returns a lasting path to this program. Its name on the PATH comes
+// first, because a package manager keeps that link through upgrades.
+func Binary() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if named, err := exec.LookPath("spillway"); err == nil && filepath.IsAbs(named) && sameFile(named, self) {
+		return named, nil
+	}
+	if strings.Contains(self, "/go-build") {
+		return "", errors.New("`go run` deletes its binary, so settings cannot name it: use `go install ./cli/spillway` first")
+	}
+	return self, nil
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+// UseLauncher gives the plan a launcher of that file name, and returns its path. For original, see Manifest.
+func (p *Plan) UseLauncher(name, original string) string {
+	p.Manifest.Launcher, p.Manifest.Original = filepath.Join(string(p.dir), name), original
+	return p.Manifest.Launcher
+}
+
+// KeepsLauncher reports whether the launcher stays after removal. A harness that is
+// still running would fail every command without it, unless it is only a hook.
+func (p *Plan) KeepsLauncher() bool { return p.Manifest.Launcher != "" && p.fallback() != "" }
+
+func (p *Plan) fallback() string {
+	if wrapper, ok := p.Harness.(Wrapper); ok {
+		return wrapper.Fallback(p.Manifest.Original)
+	}
+	return ""
+}
+
+// writeLauncher writes the script that the settings name in place of our binary, so that commands
+// still run if the binary is gone or damaged. After removal the script holds only that fallback.
+func (p *Plan) writeLauncher() error {
+	// dash drops exported functions and any variable with an odd name, so bash comes first.
+	// With -p it reads no start-up file, which the command's own shell will.
+	shell := "/bin/sh"
+	if _, err := os.Stat("/bin/bash"); err == nil {
+		shell = "/bin/bash -p"
+	}
+	script := fmt.Sprintf("#!%s\n# Written by `spillway setup %s`.\n", shell, p.Harness.Name())
+	if !p.Remove {
+		call := `"$spillway" ` + WrapCommand + " " + p.Harness.Name()
+		for _, arg := range append([]string{p.Manifest.Original}, p.Flags...) {
+			call += " " + spill.Quote(arg)
+		}
+		// A hook is not exec'd, and always exits with 0: its failure would make the harness withhold the tool's result.
+		if call += " --"; p.fallback() != "" {
+			call = "exec " + call + ` "$@"`
+		}
+		script += fmt.Sprintf(`spillway=%s
+[ -x "$spillway" ] || spillway=$(command -v spillway)
+shopt -s execfail 2>/dev/null
+[ -x "$spillway" ] && [ -s "$spillway" ] && %s
+`, spill.Quote(p.Binary), call)
+	}
+	return p.dir.write(p.Manifest.Launcher, script+cmp.Or(p.fallback(), "exit 0")+"\n", 0o700)
+}

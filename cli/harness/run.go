@@ -1,0 +1,148 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"spillway/daemon/home"
+	"spillway/daemon/launch"
+	"spillway/daemon/shim"
+	"spillway/spill"
+)
+
+// PreviewSize is the most bytes that a preview takes. A failure no longer than that gains nothing from one.
+const PreviewSize = spill.DefaultBudget
+
+// Call is one run of a launcher by its harness.
+type Call struct {
+	// Original is as in Manifest, and Args are the harness's arguments to the launcher.
+	Original string
+	Args     []string
+	// Destination parses the launcher's flags. It waits until it is needed, so that a bad flag cannot stop a call that is only passed on.
+	Destination func() (Destination, error)
+	Warn        func(format string, args ...any)
+}
+
+// Destination says where logs go, and whose they are.
+type Destination struct {
+	Target  launch.Target
+	Subject string
+}
+
+// Check returns the error, if any, with which every command would be refused.
+func (d Destination) Check() error {
+	return shim.Request{Target: d.Target, Spec: spill.Spec{Shell: "true", Output: spill.Output{Subject: d.Subject}}}.Check()
+}
+
+// Limits are how much of a result a harness shows the model uncut. A zero for Lines means any number.
+type Limits struct{ SuccessBytes, FailureBytes, Lines int }
+
+func (l Limits) output(d Destination) spill.Output {
+	const margin = 400 // for the exit status, and a notice about background processes
+	return spill.Output{Budget: max(1, min(PreviewSize, l.FailureBytes)-margin), Whole: l.SuccessBytes, MaxLines: l.Lines, Subject: d.Subject}
+}
+
+// ToolCall is a command that the harness gives us to run.
+type ToolCall struct {
+	// Argv is what runs, and Command is the part of it that the model wrote.
+	Argv             []string
+	Command, Session string
+	Limits           Limits
+	// PrintStatus is for a harness that does not tell the model a failure's exit status.
+	PrintStatus bool
+}
+
+// Run runs a tool call exactly once, with both streams in order, and prints its reply.
+// Wrapped must never be worse than bare, so a call that Spillway cannot take runs without it.
+func (c Call) Run(ctx context.Context, tool ToolCall) (status int, err error) {
+	d, err := c.Destination()
+	if err == nil {
+		d.Target.Revive(ctx)
+		spec := spill.Spec{Argv: tool.Argv, Label: tool.Command, Merge: true, Output: tool.Limits.output(d)}
+		out := &lineWriter{to: os.Stdout}
+		replied := false
+		err = shim.Run(ctx, shim.Request{Spec: spec, Target: d.Target}, os.Stdin, &[2]io.Writer{out, out}, func(r spill.Result) error {
+			replied, status = true, r.Status
+			_, _ = io.WriteString(out, r.Stdout)
+			out.writeLine(r.Stderr) // with the streams merged, only notices of ours
+			if tool.PrintStatus && status != 0 {
+				out.writeLine(fmt.Sprintf("[exit status %d]\n", status))
+			}
+			return out.err
+		})
+		// There is a reply whenever the command may have started, and then it must not run again.
+		if replied {
+			return status, nil
+		}
+	}
+	c.Warn("running this unwrapped: %v", err)
+	return Exec(tool.Argv)
+}
+
+// Finished is a command that the harness ran itself, as a hook learns of it.
+type Finished struct {
+	Command, Dir, Session string
+	ExitCode, OutputBytes int
+	// EventID is the same for all hooks that are told of this one run, such as the user's and a repository's.
+	EventID string
+}
+
+// Save makes a log of a command's output in dir, and returns its preview.
+// It fails if the log went anywhere else, where the harness could not open it.
+func (c Call) Save(ctx context.Context, f Finished, output, dir string, limits Limits) (preview string, err error) {
+	d, err := c.Destination()
+	if err != nil {
+		return "", err
+	}
+	d.Target.Revive(ctx)
+	_ = os.Chdir(f.Dir) // only the list of logs shows it
+	out := limits.output(d)
+	out.Dir, out.Of = dir, spill.Finished{Command: f.Command, ExitCode: &f.ExitCode}
+	spilled, err := shim.Capture(strings.NewReader(output), out, d.Target)
+	if err == nil && filepath.Dir(spilled.Artifact) != home.Resolve(dir) {
+		err = errors.New("cannot save it in " + dir)
+	}
+	return spilled.Preview, err
+}
+
+// Record is told of a command whose result a hook leaves as it is. Only logs are kept, so it stores nothing.
+func (Call) Record(context.Context, Finished) error { return nil }
+
+// Exec replaces this process with a program, and returns only if that fails.
+func Exec(argv []string) (status int, err error) {
+	path, err := exec.LookPath(argv[0])
+	if err == nil {
+		err = syscall.Exec(path, argv, os.Environ())
+	}
+	return 0, fmt.Errorf("cannot run %s: %w", argv[0], err)
+}
+
+// lineWriter remembers whether its output ends in the middle of a line, and its first error.
+type lineWriter struct {
+	to      io.Writer
+	midLine bool
+	err     error
+}
+
+func (w *lineWriter) Write(p []byte) (n int, err error) {
+	if len(p) > 0 && w.err == nil {
+		n, w.err = w.to.Write(p)
+		w.midLine = p[len(p)-1] != '\n'
+	}
+	return n, w.err
+}
+
+// writeLine starts text, if there is any, on a line of its own.
+func (w *lineWriter) writeLine(text string) {
+	if w.midLine && text != "" {
+		text = "\n" + text
+	}
+	_, _ = io.WriteString(w, text)
+}
