@@ -13,7 +13,7 @@ const emptyObject = "{}\n"
 
 // EditJSON is Harness.Edit for settings in JSON. It undoes the last setup and then, unless p.Remove
 // is set, calls install to change the document. inForce is that document and the files it overrides.
-func (p *Plan) EditJSON(install func(doc *jsonc.Document, inForce Settings) error) error {
+func (p *Plan) EditJSON(install func(doc *jsonc.Document, inForce Settings)) error {
 	text := p.Text
 	if len(bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))) == 0 {
 		p.Manifest.Added, text = emptyObject, append(slices.Clone(text), emptyObject...)
@@ -34,8 +34,8 @@ func (p *Plan) EditJSON(install func(doc *jsonc.Document, inForce Settings) erro
 		p.Lines, p.Text = describe("-", undone), bytes.TrimSuffix(doc.Bytes(), []byte(p.Manifest.Added))
 		return nil
 	}
-	if err := install(doc, append(slices.Clone(p.overridden), doc)); err != nil {
-		return err
+	if install(doc, append(slices.Clone(p.overridden), doc)); doc.Err != nil {
+		return doc.Err
 	}
 	if !reflect.DeepEqual(doc.Get(), before) {
 		p.Lines = append(describe("-", without(undone, doc.Changes)), describe("+", without(doc.Changes, undone))...)

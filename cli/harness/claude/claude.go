@@ -40,25 +40,20 @@ func (claude) Files() harness.Files {
 }
 
 func (claude) Edit(p *harness.Plan) error {
-	return p.EditJSON(func(doc *jsonc.Document, inForce harness.Settings) error {
+	if !p.Remove && strings.Contains(os.Getenv("HOME"), " -") { // the launcher is below it
+		return errors.New(`Claude Code would take the " -" in your home directory's name for the start of arguments`) //nolint:staticcheck // a name
+	}
+	return p.EditJSON(func(doc *jsonc.Document, inForce harness.Settings) {
 		original := harness.Original(cmp.Or(inForce.Text("env", prefixVariable), os.Getenv(prefixVariable)))
 		if original != "" {
 			p.Advice = []string{"Commands still go through your own prefix, " + original + "."}
 		}
-		launcher := p.UseLauncher("prefix", original)
-		if strings.Contains(launcher, " -") {
-			return errors.New(`Claude Code would take the " -" in your home directory's name for the start of arguments`) //nolint:staticcheck // a name
-		}
-		if err := doc.Set(launcher, "env", prefixVariable); err != nil {
-			return err
-		}
+		doc.Set(p.UseLauncher("prefix", original), "env", prefixVariable)
 		for _, pattern := range p.LogPatterns {
-			if err := doc.Add("Read(/"+pattern+"/**)", "permissions", "allow"); err != nil {
-				return err
-			}
+			doc.Add("Read(/"+pattern+"/**)", "permissions", "allow")
 		}
+		doc.Add(p.LogDir, "sandbox", "filesystem", "allowWrite")
 		p.NeedsLogDir = true // the sandbox can only be given a folder that exists
-		return doc.Add(p.LogDir, "sandbox", "filesystem", "allowWrite")
 	})
 }
 

@@ -62,11 +62,12 @@ func (codex) Edit(p *harness.Plan) error {
 		return err
 	}
 	_, wanted, _ := splitServer(table)
+	upToDate := reflect.DeepEqual(server["command"], wanted["command"]) && reflect.DeepEqual(server["args"], wanted["args"])
 	ours := server != nil && (p.HasManifest || strings.Contains(text, marker))
 	switch {
 	case p.Remove && ours:
 		text = withoutTable(text, p.Manifest.Added)
-	case p.Remove, server != nil && reflect.DeepEqual(server["command"], wanted["command"]) && reflect.DeepEqual(server["args"], wanted["args"]):
+	case p.Remove, upToDate:
 		return nil
 	case server != nil && !ours:
 		return errors.New("it has a server named spillway already")
@@ -94,12 +95,10 @@ func (codex) Edit(p *harness.Plan) error {
 
 // splitServer decodes settings, and takes our server out of them.
 func splitServer(text string) (rest, server map[string]any, err error) {
-	if err := toml.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &rest); err != nil {
-		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, column := at.Position()
-			return nil, nil, fmt.Errorf("line %d, column %d: %w", line, column, err)
-		}
-		return nil, nil, err
+	err = toml.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &rest)
+	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := at.Position()
+		err = fmt.Errorf("line %d, column %d: %w", line, column, err)
 	}
 	if servers, ok := rest["mcp_servers"].(map[string]any); ok {
 		server, _ = servers["spillway"].(map[string]any)
@@ -107,7 +106,7 @@ func splitServer(text string) (rest, server map[string]any, err error) {
 			delete(rest, "mcp_servers")
 		}
 	}
-	return rest, server, nil
+	return rest, server, err
 }
 
 // separator returns what it takes to leave a blank line after text.

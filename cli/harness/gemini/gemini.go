@@ -48,9 +48,9 @@ func (gemini) Files() harness.Files {
 
 // Edit adds the hook. It adds no permission, since logs go to a folder that Gemini CLI may read already.
 func (gemini) Edit(p *harness.Plan) error {
-	return p.EditJSON(func(doc *jsonc.Document, _ harness.Settings) error {
+	return p.EditJSON(func(doc *jsonc.Document, _ harness.Settings) {
 		launcher := spill.Quote(p.UseLauncher("hook", ""))
-		return doc.Add(map[string]any{
+		doc.Add(map[string]any{
 			"matcher": "^(" + shellTool + "|" + readTool + ")$",
 			// A repository's settings may reach a machine that has no launcher.
 			"hooks": []map[string]string{{"name": "spillway", "type": "command", "command": "test ! -x " + launcher + " || " + launcher}},

@@ -24,28 +24,28 @@ type Change struct {
 func (c Change) Scaffold() bool { return c.Value == "{}" || c.Value == "[]" }
 
 // Set gives a member a value, and makes the objects that lead to it.
-func (d *Document) Set(value any, path ...string) error {
-	text, err := encode(value)
-	if err != nil {
-		return err
+func (d *Document) Set(value any, path ...string) {
+	if text, _ := d.prepare(value, path[:len(path)-1], "{}"); d.Err == nil {
+		d.Err = d.set(path, text)
 	}
-	if _, err := d.container(path[:len(path)-1], "{}"); err != nil {
-		return err
-	}
-	return d.set(path, text)
 }
 
 // Add puts a value at the end of an array, unless it is there already.
-func (d *Document) Add(value any, path ...string) error {
-	text, err := encode(value)
-	if err != nil {
-		return err
+func (d *Document) Add(value any, path ...string) {
+	if text, array := d.prepare(value, path, "[]"); d.Err == nil && elementIndex(array, text) < 0 {
+		d.Err = d.insert(array, Change{Path: path, Element: true, Value: text})
 	}
-	v, err := d.container(path, "[]")
-	if err != nil || elementIndex(v, text) >= 0 {
-		return err
+}
+
+// prepare encodes a value, and finds or makes the container that it goes into.
+func (d *Document) prepare(value any, path []string, empty string) (text string, container *hujson.Value) {
+	if d.Err == nil {
+		text, d.Err = encode(value)
 	}
-	return d.insert(v, Change{Path: path, Element: true, Value: text})
+	if d.Err == nil {
+		container, d.Err = d.container(path, empty)
+	}
+	return text, container
 }
 
 // container returns the object or array at a path. It puts an empty one where there is nothing, or null.

@@ -18,6 +18,8 @@ const bom = "\ufeff"
 type Document struct {
 	// Changes lists what was done to it, oldest first.
 	Changes []Change
+	// Err is why an edit failed. Set and Add do nothing after that, so one check at the end is enough.
+	Err error
 
 	root    hujson.Value
 	bom     string

@@ -34,10 +34,11 @@ func parse(t failer, text string) *Document {
 func edit(t failer, text string) (edited string, changes []Change) {
 	t.Helper()
 	d := parse(t, text)
-	for _, err := range []error{d.Set("x", "env", "PREFIX"), d.Add("a", "allow"), d.Add("b", "allow")} {
-		if err != nil {
-			t.Fatalf("%v in:\n%s", err, text)
-		}
+	d.Set("x", "env", "PREFIX")
+	d.Add("a", "allow")
+	d.Add("b", "allow")
+	if d.Err != nil {
+		t.Fatalf("%v in:\n%s", d.Err, text)
 	}
 	return string(d.Bytes()), d.Changes
 }
@@ -65,9 +66,14 @@ func TestUndoKeepsLaterEdits(t *testing.T) {
 }
 
 func TestAValueOfAnotherFormIsRefused(t *testing.T) {
-	d := parse(t, `{"env": "text", "allow": {}}`)
-	if d.Set("x", "env", "PREFIX") == nil || d.Add("a", "allow") == nil || len(d.Changes) > 0 {
-		t.Errorf("made %v", d.Changes)
+	for _, text := range []string{`{"env": "text"}`, `{"env": {"PREFIX": "x"}, "allow": {}}`} {
+		d := parse(t, text)
+		d.Set("x", "env", "PREFIX")
+		d.Add("a", "allow")
+		d.Set(1, "later")
+		if d.Err == nil || len(d.Changes) > 0 {
+			t.Errorf("made %v in %s", d.Changes, text)
+		}
 	}
 }
 

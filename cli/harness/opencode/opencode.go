@@ -36,35 +36,25 @@ func (openCode) Files() harness.Files {
 }
 
 func (openCode) Edit(p *harness.Plan) error {
-	return p.EditJSON(func(doc *jsonc.Document, inForce harness.Settings) error {
-		shell := toolShell(harness.Original(cmp.Or(inForce.Text("shell"), os.Getenv("SHELL"))))
-		// The launcher bears the shell's name, since opencode tells the model that name and picks arguments by it.
-		launcher := p.UseLauncher(filepath.Base(shell), shell)
+	return p.EditJSON(func(doc *jsonc.Document, inForce harness.Settings) {
 		// opencode adds $schema to a file that lacks it, and --remove could then never delete the file.
 		if len(doc.Get().(map[string]any)) == 0 {
-			if err := doc.Set("https://opencode.ai/config.json", "$schema"); err != nil {
-				return err
-			}
+			doc.Set("https://opencode.ai/config.json", "$schema")
 		}
-		if err := doc.Set(launcher, "shell"); err != nil {
-			return err
-		}
+		// The launcher bears the shell's name, since opencode tells the model that name and picks arguments by it.
+		shell := toolShell(harness.Original(cmp.Or(inForce.Text("shell"), os.Getenv("SHELL"))))
+		doc.Set(p.UseLauncher(filepath.Base(shell), shell), "shell")
 		// A bare action, such as "ask", is short for {"*": "ask"}. Spell it out, or our rules would replace it.
 		for _, path := range [][]string{{"permission"}, {"permission", "external_directory"}} {
 			if action := inForce.Text(path...); action != "" {
-				if err := doc.Set(map[string]string{"*": action}, path...); err != nil {
-					return err
-				}
+				doc.Set(map[string]string{"*": action}, path...)
 			}
 		}
 		for _, pattern := range p.LogPatterns {
 			if rule := []string{"permission", "external_directory", pattern + "/*"}; doc.Get(rule...) == nil {
-				if err := doc.Set("allow", rule...); err != nil {
-					return err
-				}
+				doc.Set("allow", rule...)
 			}
 		}
-		return nil
 	})
 }
 
