@@ -1,7 +1,9 @@
 package integration
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -244,4 +246,22 @@ func TestSetupRefusesWhatCannotWork(t *testing.T) {
 		holds(t, out.Stderr, cause)
 	}
 	equal(t, "the home directory", filesBelow(t, b.Path("home")), []string{b.Path("home")})
+}
+
+// The paths, the fields of record.json and the arguments of __wrap are on users' disks, so they must not change.
+func TestSetupFromAnEarlierVersion(t *testing.T) {
+	b := rig.New(t).With("SHELL=/bin/bash")
+	settings := userSettings(b, "opencode")
+	dir := b.Path("home/.local/share/spillway/setup", fmt.Sprintf("opencode-%.4x", sha256.Sum256([]byte(settings))))
+	launcher := filepath.Join(dir, "sh")
+	putSettings(b, settings, `{"shell": "`+launcher+`"}`)
+	putSettings(b, launcher, "#!/bin/sh\nexec spillway __wrap opencode /bin/sh --no-mount=true -- \"$@\"\n")
+	putSettings(b, filepath.Join(dir, "record.json"), fmt.Sprintf(
+		`{"changes": [{"path": ["shell"], "value": %q, "previous": "\"/bin/sh\""}], "launcher": %q, "chain": "/bin/sh"}`, `"`+launcher+`"`, launcher))
+	call := func() string { return b.Finish(b.Program(launcher, "-c", "echo $0; exit 3")).Stdout }
+
+	equal(t, "a call", call(), "/bin/sh\n[exit status 3]\n")
+	b.Must("setup", "opencode", "--remove")
+	equal(t, "the settings", b.Read(settings), `{"shell": "/bin/sh"}`)
+	equal(t, "a call after removal", call(), "/bin/sh\n")
 }

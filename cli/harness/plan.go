@@ -14,7 +14,7 @@ import (
 	"unicode/utf8"
 )
 
-// MountLogs, after a mount point, matches each subject's folder of logs and leaves its artifacts out.
+// MountLogs follows a mount point in a pattern. It matches each subject's logs, and leaves the artifacts out.
 const MountLogs = "/*/log"
 
 // Request asks for a setup, or for its removal.
@@ -162,7 +162,7 @@ func (p *Plan) Apply() error {
 }
 
 func (p *Plan) uninstall() error {
-	if p.Problem != nil || !p.HasManifest && !p.Changes() {
+	if installed := p.Changes() || p.Problem == nil && p.HasManifest; !installed {
 		return nil
 	}
 	if err := p.writeSettings(); err != nil {
