@@ -1,10 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -14,35 +15,19 @@ import (
 	"spillway/cli/harness/codex"
 	"spillway/cli/harness/gemini"
 	"spillway/cli/harness/opencode"
-	"spillway/daemon/api"
 	"spillway/daemon/home"
-	"spillway/daemon/launch"
 )
 
-// harnesses lists all that setup knows. Help and error messages take their names from here.
-func harnesses() []harness.Harness {
-	return []harness.Harness{claude.New(), opencode.New(), gemini.New(), codex.New()}
-}
-
-// harnessNamed returns nil for an unknown name.
-func harnessNamed(name string) harness.Harness {
-	for _, h := range harnesses() {
-		if h.Name() == name {
-			return h
-		}
-	}
-	return nil
+// harnesses lists all that setup knows. Launchers on users' disks hold these names, so none may change.
+func harnesses() map[string]harness.Harness {
+	return map[string]harness.Harness{"claude": claude.New(), "codex": codex.New(), "gemini": gemini.New(), "opencode": opencode.New()}
 }
 
 func setupCommand() *cli.Command {
-	var names []string
-	for _, h := range harnesses() {
-		names = append(names, h.Name())
-	}
 	return &cli.Command{
 		Name:      "setup",
 		Usage:     "put Spillway in front of an agent's shell tool, by editing its harness's settings",
-		ArgsUsage: strings.Join(names, "|"),
+		ArgsUsage: strings.Join(slices.Sorted(maps.Keys(harnesses())), "|"),
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "here", Usage: "for this repository only"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "show the changes, and make none"},
@@ -82,9 +67,10 @@ func setupRequest(c *cli.Context) (r harness.Request, err error) {
 	if err := wantArgs(c, 1, 1); err != nil {
 		return r, err
 	}
-	r = harness.Request{Harness: harnessNamed(c.Args().First()), Remove: c.Bool("remove")}
+	name := c.Args().First()
+	r = harness.Request{Name: name, Harness: harnesses()[name], Remove: c.Bool("remove")}
 	if r.Harness == nil {
-		return r, fmt.Errorf("unknown harness %q: choose %s, or give any other `spillway mcp` as an MCP server", c.Args().First(), c.Command.ArgsUsage)
+		return r, fmt.Errorf("unknown harness %q: choose %s, or give any other `spillway mcp` as an MCP server", name, c.Command.ArgsUsage)
 	}
 	if c.Bool("here") {
 		cwd, err := os.Getwd()
@@ -96,8 +82,9 @@ func setupRequest(c *cli.Context) (r harness.Request, err error) {
 	t, targetErr := target(c)
 	// The configured data directory, and not that of an ephemeral daemon, which would be gone tomorrow.
 	t.Home, _, _ = place(c)
-	r.Flags = chosenFlags(c, t)
-	r.LogDir, r.LogPatterns = logFolders(t)
+	d := harness.Destination{Target: t, Subject: subject(c)}
+	r.Flags = chosenFlags(c, t.Settings)
+	r.LogDir, r.LogPatterns = d.LogFolders()
 	r.Binary, err = harness.Binary()
 	switch {
 	case r.Remove: // removal must work however broken the configuration is
@@ -107,11 +94,11 @@ func setupRequest(c *cli.Context) (r harness.Request, err error) {
 	case err != nil:
 		return r, err
 	}
-	return r, harness.Destination{Target: t, Subject: subject(c)}.Check()
+	return r, d.Check()
 }
 
 // chosenFlags returns the daemon's settings as flags for the launcher, since a harness may not have the same variables.
-func chosenFlags(c *cli.Context, t launch.Target) (flags []string) {
+func chosenFlags(c *cli.Context, settings home.Settings) (flags []string) {
 	add := func(name, value string) {
 		if value != "" {
 			flags = append(flags, "--"+name+"="+value)
@@ -120,10 +107,10 @@ func chosenFlags(c *cli.Context, t launch.Target) (flags []string) {
 	for _, name := range []string{"data-dir", "socket", "token-file"} {
 		add(name, absolute(c.String(name)))
 	}
-	for _, m := range t.Settings.Mounts {
+	for _, m := range settings.Mounts {
 		add("mount", m.Project+"="+m.Dir)
 	}
-	if t.Settings.NoMount {
+	if settings.NoMount {
 		add("no-mount", "true")
 	}
 	for _, name := range []string{"min-free", "project", "subject"} {
@@ -132,37 +119,8 @@ func chosenFlags(c *cli.Context, t launch.Target) (flags []string) {
 	return flags
 }
 
-// logFolders returns where logs are written, and patterns for all the folders that a pointer can name.
-func logFolders(t launch.Target) (logDir string, patterns []string) {
-	project := cmp.Or(t.Project, api.DefaultProject)
-	if unit, found := t.Unit(); found {
-		t.Settings.Socket = unit.Socket // it may not have started yet
-	}
-	mounts, tempRoots := t.Home.PointerFolders(t.Settings, project)
-	patterns = []string{string(t.Home.Logs(project))}
-	for _, root := range tempRoots {
-		patterns = append(patterns, filepath.Join(root, project))
-	}
-	// A harness may check a pointer both as it is and with its links followed, so both forms are listed.
-	for _, dir := range patterns {
-		if resolved := home.Resolve(dir); resolved != dir {
-			patterns = append(patterns, resolved)
-		}
-	}
-	for _, mount := range mounts {
-		// Only the parent is resolved, since a look at a stuck mount would hang.
-		if resolved := filepath.Join(home.Resolve(filepath.Dir(mount)), filepath.Base(mount)); resolved != mount {
-			mounts = append(mounts, resolved)
-		}
-	}
-	for _, mount := range mounts {
-		patterns = append(patterns, mount+harness.MountLogs)
-	}
-	return patterns[0], patterns
-}
-
 func report(plan *harness.Plan, dryRun bool) []string {
-	undo := "spillway setup " + plan.Harness.Name() + " --remove"
+	undo := "spillway setup " + plan.Name + " --remove"
 	if plan.Repository != "" {
 		undo += " --here"
 	}
@@ -189,7 +147,7 @@ func report(plan *harness.Plan, dryRun bool) []string {
 	switch {
 	case dryRun || !plan.Changes():
 	case !plan.Remove:
-		lines = append(lines, fmt.Sprintf("Restart %s to use it. To undo: %s", plan.Harness.Name(), undo))
+		lines = append(lines, fmt.Sprintf("Restart %s to use it. To undo: %s", plan.Name, undo))
 	case plan.KeepsLauncher():
 		lines = append(lines, "Sessions that are running still call "+filepath.Dir(plan.Manifest.Launcher)+", so that stays, and now only passes commands on.")
 	}

@@ -15,17 +15,13 @@ import (
 // flags, where one bad SPILLWAY_* variable would stop the agent's every command.
 func runWrapped(name, original string, rest []string) int {
 	end := slices.Index(rest, "--")
-	if end < 0 {
-		note("%s is for the launchers that `spillway setup` writes", harness.WrapCommand)
-		return spill.StatusFailed
-	}
-	wrapper, ok := harnessNamed(name).(harness.Wrapper)
-	if !ok {
-		note("no wrapper for %q: run `spillway setup` again", name)
+	wrapper, ok := harnesses()[name].(harness.Wrapper)
+	if end < 0 || !ok {
+		note("%s is for the launchers that `spillway setup` writes: run that again", harness.WrapCommand)
 		return spill.StatusFailed
 	}
 	code, err := wrapper.Serve(context.Background(), harness.Call{
-		Original: original, Args: rest[end+1:], Warn: note,
+		Name: name, Original: original, Args: rest[end+1:], Warn: note,
 		Destination: func() (harness.Destination, error) { return parseDestination(rest[:end]) },
 	})
 	if err != nil {

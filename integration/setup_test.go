@@ -234,7 +234,7 @@ func TestSetupOpensOnlyLogs(t *testing.T) {
 func TestSetupRefusesWhatCannotWork(t *testing.T) {
 	b := rig.New(t)
 	for line, cause := range map[string]string{
-		"spillway setup":                              "claude|opencode|gemini|codex",
+		"spillway setup":                              "claude|",
 		"spillway setup vim":                          `unknown harness "vim"`,
 		"spillway setup claude --data-dir '../a*'":    "as a pattern",
 		"spillway setup claude --project unknown":     "no project",

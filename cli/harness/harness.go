@@ -9,8 +9,6 @@ import "context"
 
 // Harness is what setup needs to know of one harness.
 type Harness interface {
-	// Name is what the user types after `spillway setup`. Launchers hold it too, so it must never change.
-	Name() string
 	// Files says where the harness reads its settings.
 	Files() Files
 	// Edit adds Spillway to the settings in p.Text or, if p.Remove is set, takes it out. It writes no file.

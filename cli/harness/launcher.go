@@ -64,9 +64,9 @@ func (p *Plan) writeLauncher() error {
 	if _, err := os.Stat("/bin/bash"); err == nil {
 		shell = "/bin/bash -p"
 	}
-	script := fmt.Sprintf("#!%s\n# Written by `spillway setup %s`.\n", shell, p.Harness.Name())
+	script := fmt.Sprintf("#!%s\n# Written by `spillway setup %s`.\n", shell, p.Name)
 	if !p.Remove {
-		call := `"$spillway" ` + WrapCommand + " " + p.Harness.Name()
+		call := `"$spillway" ` + WrapCommand + " " + p.Name
 		for _, arg := range append([]string{p.Manifest.Original}, p.Flags...) {
 			call += " " + spill.Quote(arg)
 		}

@@ -36,9 +36,9 @@ const installRoot = "/.local/share/spillway/setup/"
 // installDir is the folder that holds the launcher and the manifest for one settings file.
 type installDir string
 
-func installDirFor(h Harness, settings string) installDir {
+func installDirFor(name, settings string) installDir {
 	settings = filepath.Join(home.Resolve(filepath.Dir(settings)), filepath.Base(settings))
-	return installDir(filepath.Join(os.Getenv("HOME"), installRoot, fmt.Sprintf("%s-%.4x", h.Name(), sha256.Sum256([]byte(settings)))))
+	return installDir(filepath.Join(os.Getenv("HOME"), installRoot, fmt.Sprintf("%s-%.4x", name, sha256.Sum256([]byte(settings)))))
 }
 
 func (d installDir) manifestPath() string { return filepath.Join(string(d), "record.json") }

@@ -14,11 +14,12 @@ import (
 	"unicode/utf8"
 )
 
-// MountLogs follows a mount point in a pattern. It matches each subject's logs, and leaves the artifacts out.
-const MountLogs = "/*/log"
+// mountLogs follows a mount point in a pattern. It matches each subject's logs, and leaves the artifacts out.
+const mountLogs = "/*/log"
 
 // Request asks for a setup, or for its removal.
 type Request struct {
+	Name    string
 	Harness Harness
 	// Repository, if set, limits the setup to that one.
 	Repository string
@@ -26,8 +27,7 @@ type Request struct {
 	// Binary is this program, and Flags say which daemon it is to use.
 	Binary string
 	Flags  []string
-	// LogDir is where logs are written. LogPatterns match it and every other folder
-	// that a pointer can name. None of them holds a token, a key or an artifact.
+	// LogDir and LogPatterns come from Destination.LogFolders. None of them holds a token, a key or an artifact.
 	LogDir      string
 	LogPatterns []string
 }
@@ -68,9 +68,9 @@ func (r Request) check() error {
 	}
 	_, wraps := r.Harness.(Wrapper)
 	for _, pattern := range append([]string{home}, r.LogPatterns...) {
-		path := strings.TrimSuffix(pattern, MountLogs)
+		path := strings.TrimSuffix(pattern, mountLogs)
 		if at := strings.IndexAny(path, `*?[]{}$\`); at >= 0 && wraps && !r.Remove {
-			return fmt.Errorf("%s would read the %q in %s as a pattern: choose a --data-dir, --mount, TMPDIR or HOME without one", r.Harness.Name(), path[at], path)
+			return fmt.Errorf("%s would read the %q in %s as a pattern: choose a --data-dir, --mount, TMPDIR or HOME without one", r.Name, path[at], path)
 		}
 	}
 	return nil
@@ -107,11 +107,11 @@ func (p *Plan) chooseFile() {
 		chosen--
 	}
 	for i, path := range candidates {
-		if manifest, ok := installDirFor(p.Harness, path).readManifest(); ok {
+		if manifest, ok := installDirFor(p.Name, path).readManifest(); ok {
 			chosen, p.Manifest, p.HasManifest = i, manifest, true
 		}
 	}
-	p.Path, p.dir = candidates[chosen], installDirFor(p.Harness, candidates[chosen])
+	p.Path, p.dir = candidates[chosen], installDirFor(p.Name, candidates[chosen])
 	p.overridden = readSettings(append(overridden, candidates[:chosen]...))
 }
 

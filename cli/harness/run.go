@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"spillway/daemon/api"
 	"spillway/daemon/home"
 	"spillway/daemon/launch"
 	"spillway/daemon/shim"
@@ -22,9 +24,9 @@ const PreviewSize = spill.DefaultBudget
 
 // Call is one run of a launcher by its harness.
 type Call struct {
-	// Original is as in Manifest, and Args are the harness's arguments to the launcher.
-	Original string
-	Args     []string
+	// Name is the harness's, Original is as in Manifest, and Args are the harness's arguments to the launcher.
+	Name, Original string
+	Args           []string
 	// Destination parses the launcher's flags. It waits until it is needed, so that a bad flag cannot stop a call that is only passed on.
 	Destination func() (Destination, error)
 	Warn        func(format string, args ...any)
@@ -39,6 +41,28 @@ type Destination struct {
 // Check returns the error, if any, with which every command would be refused.
 func (d Destination) Check() error {
 	return shim.Request{Target: d.Target, Spec: spill.Spec{Shell: "true", Output: spill.Output{Subject: d.Subject}}}.Check()
+}
+
+// LogFolders returns where logs are written, and patterns for all the folders that a pointer can name.
+// A harness may check a pointer both as it is and with its links followed, so both forms are listed.
+func (d Destination) LogFolders() (logDir string, patterns []string) {
+	t, project := d.Target, cmp.Or(d.Target.Project, api.DefaultProject)
+	if unit, found := t.Unit(); found {
+		t.Settings.Socket = unit.Socket // it may not have started yet
+	}
+	mounts, tempRoots := t.Home.PointerFolders(t.Settings, project)
+	patterns = []string{string(t.Home.Logs(project))}
+	for _, root := range tempRoots {
+		patterns = append(patterns, filepath.Join(root, project))
+	}
+	for _, dir := range patterns {
+		patterns = append(patterns, home.Resolve(dir))
+	}
+	for _, mount := range mounts {
+		// Only the parent is resolved, since a look at a stuck mount would hang.
+		patterns = append(patterns, mount+mountLogs, filepath.Join(home.Resolve(filepath.Dir(mount)), filepath.Base(mount))+mountLogs)
+	}
+	return patterns[0], patterns
 }
 
 // Limits are how much of a result a harness shows the model uncut. A zero for Lines means any number.

@@ -9,14 +9,14 @@ import (
 
 // Session names the conversation that a call belongs to, given the harness's id for it.
 // Without an id, the harness's process stands for the conversation.
-func Session(h Harness, id string) string {
+func (c Call) Session(id string) string {
 	if id == "" {
 		id = parentProcess()
 	}
 	if len(id) > 64 || strings.ContainsFunc(id, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		id = fmt.Sprintf("%.16x", sha256.Sum256([]byte(id)))
 	}
-	return h.Name() + "-" + id
+	return c.Name + "-" + id
 }
 
 // parentProcess identifies the harness, which is our parent because a launcher execs us.

@@ -30,8 +30,6 @@ func New() harness.Wrapper { return claude{} }
 
 type claude struct{}
 
-func (claude) Name() string { return "claude" }
-
 func (claude) Files() harness.Files {
 	return harness.Files{
 		UserDir: cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(os.Getenv("HOME"), ".claude")),
@@ -86,7 +84,7 @@ func (h claude) Serve(ctx context.Context, call harness.Call) (status int, err e
 	cwd, _ := os.Getwd()
 	limit := outputLimit(h.Files().Read(cwd))
 	return call.Run(ctx, harness.ToolCall{
-		Argv: argv, Command: command, Session: harness.Session(h, os.Getenv("CLAUDE_CODE_SESSION_ID")),
+		Argv: argv, Command: command, Session: call.Session(os.Getenv("CLAUDE_CODE_SESSION_ID")),
 		Limits: harness.Limits{SuccessBytes: limit, FailureBytes: min(limit, failureBytes)},
 	})
 }

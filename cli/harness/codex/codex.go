@@ -30,8 +30,6 @@ func New() harness.Harness { return codex{} }
 
 type codex struct{}
 
-func (codex) Name() string { return "codex" }
-
 func (codex) Files() harness.Files {
 	return harness.Files{
 		UserDir: cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(os.Getenv("HOME"), ".codex")),

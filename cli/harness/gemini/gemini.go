@@ -39,8 +39,6 @@ func New() harness.Wrapper { return gemini{} }
 
 type gemini struct{}
 
-func (gemini) Name() string { return "gemini" }
-
 func (gemini) Files() harness.Files {
 	names := []string{".gemini/settings.json"}
 	return harness.Files{UserDir: cmp.Or(os.Getenv("GEMINI_CLI_HOME"), os.Getenv("HOME")), User: names, Repository: names}
@@ -106,7 +104,7 @@ func (h gemini) afterTool(ctx context.Context, call harness.Call) error {
 	}
 	finished := harness.Finished{
 		Command: event.Input.Command, Dir: event.Input.Dir, ExitCode: result.exitCode,
-		Session: harness.Session(h, cmp.Or(event.Session, filepath.Base(event.Transcript))),
+		Session: call.Session(cmp.Or(event.Session, filepath.Base(event.Transcript))),
 		EventID: fmt.Sprintf("%.8x", sha256.Sum256(raw)), // the event has a timestamp and a process group
 	}
 	if !filepath.IsAbs(finished.Dir) {

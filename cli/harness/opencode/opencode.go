@@ -24,8 +24,6 @@ func New() harness.Wrapper { return openCode{} }
 
 type openCode struct{}
 
-func (openCode) Name() string { return "opencode" }
-
 func (openCode) Files() harness.Files {
 	return harness.Files{
 		UserDir:    filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")), "opencode"),
@@ -81,7 +79,7 @@ func (h openCode) Serve(ctx context.Context, call harness.Call) (status int, err
 	limit := settings.Size(maxBytes, "tool_output", "max_bytes")
 	return call.Run(ctx, harness.ToolCall{
 		Argv: argv, Command: call.Args[1], PrintStatus: true,
-		Session: harness.Session(h, ""), // opencode tells only its plugins which conversation a call is from
+		Session: call.Session(""), // opencode tells only its plugins which conversation a call is from
 		Limits:  harness.Limits{SuccessBytes: limit, FailureBytes: limit, Lines: settings.Size(maxLines, "tool_output", "max_lines")},
 	})
 }
