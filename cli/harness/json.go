@@ -34,7 +34,8 @@ func (p *Plan) EditJSON(install func(doc *jsonc.Document, inForce Settings)) err
 		p.Lines, p.Text = describe("-", undone), bytes.TrimSuffix(doc.Bytes(), []byte(p.Manifest.Added))
 		return nil
 	}
-	if install(doc, append(slices.Clone(p.overridden), doc)); doc.Err != nil {
+	install(doc, append(slices.Clone(p.overridden), doc))
+	if doc.Err != nil {
 		return doc.Err
 	}
 	if !reflect.DeepEqual(doc.Get(), before) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"spillway/daemon/home"
 	"spillway/spill"
 )
 
@@ -23,19 +24,13 @@ func Binary() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if named, err := exec.LookPath("spillway"); err == nil && filepath.IsAbs(named) && sameFile(named, self) {
+	if named, err := exec.LookPath("spillway"); err == nil && filepath.IsAbs(named) && home.Resolve(named) == home.Resolve(self) {
 		return named, nil
 	}
 	if strings.Contains(self, "/go-build") {
 		return "", errors.New("`go run` deletes its binary, so settings cannot name it: use `go install ./cli/spillway` first")
 	}
 	return self, nil
-}
-
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 // UseLauncher gives the plan a launcher of that file name, and returns its path. For original, see Manifest.
@@ -71,7 +66,8 @@ func (p *Plan) writeLauncher() error {
 			call += " " + spill.Quote(arg)
 		}
 		// A hook is not exec'd, and always exits with 0: its failure would make the harness withhold the tool's result.
-		if call += " --"; p.fallback() != "" {
+		call += " --"
+		if p.fallback() != "" {
 			call = "exec " + call + ` "$@"`
 		}
 		script += fmt.Sprintf(`spillway=%s

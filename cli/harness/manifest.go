@@ -52,10 +52,7 @@ func (d installDir) readManifest() (m Manifest, ok bool) {
 }
 
 func (d installDir) writeManifest(m Manifest) error {
-	text, err := json.MarshalIndent(m, "", "  ")
-	if err != nil {
-		return err
-	}
+	text, _ := json.MarshalIndent(m, "", "  ") // strings and booleans always encode
 	return d.write(d.manifestPath(), string(text)+"\n", 0o600)
 }
 

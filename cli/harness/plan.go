@@ -47,8 +47,6 @@ type Plan struct {
 	HasManifest bool
 	// Lines describe that edit to the user, and Advice is what else they should know.
 	Lines, Advice []string
-	// NeedsLogDir is set if the new settings only work once LogDir exists.
-	NeedsLogDir bool
 
 	file       file
 	dir        installDir
@@ -88,7 +86,7 @@ func (r Request) Plan() (*Plan, error) {
 	}
 	// The lines to add by hand name a launcher, which Apply must still write.
 	fresh, err := p.editEmptyFile()
-	p.ByHand, p.NeedsLogDir = string(fresh.Text), fresh.NeedsLogDir
+	p.ByHand = string(fresh.Text)
 	p.Manifest.Launcher, p.Manifest.Original = fresh.Manifest.Launcher, cmp.Or(p.Manifest.Original, fresh.Manifest.Original)
 	return p, err
 }
@@ -119,7 +117,8 @@ func (p *Plan) edit() (err error) {
 	if p.file, err = readFile(p.Path); err != nil {
 		return err
 	}
-	if p.Text = p.file.text; p.file.info == nil && !p.Remove {
+	p.Text = p.file.text
+	if p.file.info == nil && !p.Remove {
 		p.Manifest, p.HasManifest = Manifest{Created: true, Dirs: p.file.missingDirs()}, false
 	}
 	if err := p.Harness.Edit(p); err != nil || !p.Changes() {
@@ -148,9 +147,7 @@ func (p *Plan) Apply() error {
 		if err := p.writeLauncher(); err != nil {
 			return fmt.Errorf("cannot write the launcher: %w", err)
 		}
-	}
-	if p.NeedsLogDir {
-		_ = os.MkdirAll(p.LogDir, 0o700) // commands still run without it
+		_ = os.MkdirAll(p.LogDir, 0o700) // a sandbox can only be given a folder that exists; commands run without one
 	}
 	// A launcher needs its manifest even if the settings are right already: see Original.
 	if p.Changes() || p.Problem == nil && p.Manifest.Launcher != "" {
@@ -162,7 +159,7 @@ func (p *Plan) Apply() error {
 }
 
 func (p *Plan) uninstall() error {
-	if installed := p.Changes() || p.Problem == nil && p.HasManifest; !installed {
+	if p.Problem != nil || (!p.HasManifest && !p.Changes()) {
 		return nil
 	}
 	if err := p.writeSettings(); err != nil {

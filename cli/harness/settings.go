@@ -27,6 +27,7 @@ func pathsIn(dir string, names []string) (paths []string) {
 // Repository returns the top of the Git work tree that holds a folder, or else the folder.
 // A home directory that is kept in Git does not count, since its settings are the user's.
 func Repository(dir string) string {
+	dir, _ = filepath.Abs(dir)
 	for top := dir; top != filepath.Dir(top) && top != filepath.Clean(os.Getenv("HOME")); top = filepath.Dir(top) {
 		if exists(filepath.Join(top, ".git")) {
 			return top

@@ -51,7 +51,6 @@ func (claude) Edit(p *harness.Plan) error {
 			doc.Add("Read(/"+pattern+"/**)", "permissions", "allow")
 		}
 		doc.Add(p.LogDir, "sandbox", "filesystem", "allowWrite")
-		p.NeedsLogDir = true // the sandbox can only be given a folder that exists
 	})
 }
 
@@ -81,8 +80,7 @@ func (h claude) Serve(ctx context.Context, call harness.Call) (status int, err e
 	if info, err := os.Stdout.Stat(); !isToolCall || err != nil || !info.Mode().IsRegular() {
 		return harness.Exec(argv)
 	}
-	cwd, _ := os.Getwd()
-	limit := outputLimit(h.Files().Read(cwd))
+	limit := outputLimit(h.Files().Read("."))
 	return call.Run(ctx, harness.ToolCall{
 		Argv: argv, Command: command, Session: call.Session(os.Getenv("CLAUDE_CODE_SESSION_ID")),
 		Limits: harness.Limits{SuccessBytes: limit, FailureBytes: min(limit, failureBytes)},

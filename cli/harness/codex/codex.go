@@ -38,17 +38,13 @@ func (codex) Files() harness.Files {
 }
 
 // serverKeys is the body of our table. It asks for XDG_RUNTIME_DIR, which says where the socket is, since Codex passes a server few variables.
+// Go's quoting is valid TOML here, because setup has refused control characters.
 func serverKeys(r harness.Request) string {
-	args := []string{`"mcp"`}
+	args := `"mcp"`
 	for _, flag := range r.Flags {
-		args = append(args, tomlString(flag))
+		args += fmt.Sprintf(", %q", flag)
 	}
-	return fmt.Sprintf("command = %s\nargs = [%s]\nenv_vars = [\"XDG_RUNTIME_DIR\"]\n", tomlString(r.Binary), strings.Join(args, ", "))
-}
-
-// tomlString quotes text. Setup has already refused control characters.
-func tomlString(text string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
+	return fmt.Sprintf("command = %q\nargs = [%s]\nenv_vars = [\"XDG_RUNTIME_DIR\"]\n", r.Binary, args)
 }
 
 // Edit adds, updates or removes our table, and then checks that the rest of the file means what it did before.

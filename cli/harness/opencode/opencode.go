@@ -74,8 +74,7 @@ func (h openCode) Serve(ctx context.Context, call harness.Call) (status int, err
 	if len(call.Args) != 2 || call.Args[0] != "-c" || term.IsTerminal(int(os.Stdout.Fd())) {
 		return harness.Exec(argv)
 	}
-	cwd, _ := os.Getwd()
-	settings := h.Files().Read(cwd)
+	settings := h.Files().Read(".")
 	limit := settings.Size(maxBytes, "tool_output", "max_bytes")
 	return call.Run(ctx, harness.ToolCall{
 		Argv: argv, Command: call.Args[1], PrintStatus: true,
