@@ -159,7 +159,8 @@ func (p *Plan) Apply() error {
 }
 
 func (p *Plan) uninstall() error {
-	if p.Problem != nil || (!p.HasManifest && !p.Changes()) {
+	canRemove := p.Problem == nil && (p.HasManifest || p.Changes())
+	if !canRemove {
 		return nil
 	}
 	if err := p.writeSettings(); err != nil {

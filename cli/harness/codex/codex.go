@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -40,11 +41,11 @@ func (codex) Files() harness.Files {
 // serverKeys is the body of our table. It asks for XDG_RUNTIME_DIR, which says where the socket is, since Codex passes a server few variables.
 // Go's quoting is valid TOML here, because setup has refused control characters.
 func serverKeys(r harness.Request) string {
-	args := `"mcp"`
+	args := []string{`"mcp"`}
 	for _, flag := range r.Flags {
-		args += fmt.Sprintf(", %q", flag)
+		args = append(args, strconv.Quote(flag))
 	}
-	return fmt.Sprintf("command = %q\nargs = [%s]\nenv_vars = [\"XDG_RUNTIME_DIR\"]\n", r.Binary, args)
+	return fmt.Sprintf("command = %q\nargs = [%s]\nenv_vars = [\"XDG_RUNTIME_DIR\"]\n", r.Binary, strings.Join(args, ", "))
 }
 
 // Edit adds, updates or removes our table, and then checks that the rest of the file means what it did before.
