@@ -129,7 +129,7 @@ func (h gemini) afterTool(ctx context.Context, call harness.Call) error {
 	if errors.Is(err, fs.ErrExist) { // another hook of ours has answered this event
 		return nil
 	} else if err != nil {
-		return err
+		return errors.Join(err, call.Record(ctx, finished))
 	}
 	return json.NewEncoder(os.Stdout).Encode(map[string]any{"hookSpecificOutput": map[string]any{
 		"hookEventName":       "AfterTool",
