@@ -89,7 +89,10 @@ func (c Call) Run(ctx context.Context, tool ToolCall) (status int, err error) {
 	d, err := c.Destination()
 	if err == nil {
 		d.Target.Revive(ctx)
-		spec := spill.Spec{Argv: tool.Argv, Label: tool.Command, Merge: true, Output: tool.Limits.output(d)}
+		spec := spill.Spec{
+			Argv: tool.Argv, Label: tool.Command, Merge: true, Output: tool.Limits.output(d),
+			Env: map[string]string{"SPILLWAY_SESSION": tool.Session}, // a spillway that the command runs is in the same conversation
+		}
 		out := &lineWriter{to: os.Stdout}
 		replied := false
 		err = shim.Run(ctx, shim.Request{Spec: spec, Target: d.Target}, os.Stdin, &[2]io.Writer{out, out}, func(r spill.Result) error {

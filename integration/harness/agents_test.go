@@ -3,6 +3,7 @@
 package harness
 
 import (
+	"crypto/rand"
 	"maps"
 	"net/http/httptest"
 	"os"
@@ -133,7 +134,7 @@ func (s *session) has(name string) bool {
 // play runs the harness to the end of a script, and returns what the model was told at each step.
 func (s *session) play(script ...step) []string {
 	s.T.Helper()
-	m := &model{script: script}
+	m := &model{script: script, id: rand.Text()[:8]}
 	server := httptest.NewServer(m)
 	out := s.Finish(s.With(s.env(server.URL)...).Program("timeout", append([]string{"-k", "5", "180"}, s.argv...)...))
 	server.Close()

@@ -83,4 +83,5 @@ func TestClaudeSandbox(t *testing.T) {
 	s.want("the failure", got[0], buried, s.Data.LogRoot())
 	s.want("the read of the pointer", got[1], buried)
 	s.want("a write beside the logs", got[2], "Read-only file system")
+	s.sessionOf() // the wrapper's parent differs at each call here
 }

@@ -26,6 +26,8 @@ type step func(results []string) call
 // model plays a script, one call a turn, in whichever wire format it is asked in.
 type model struct {
 	script []step
+	// id starts the id of each call, since a resumed conversation repeats the results of an earlier script.
+	id string
 
 	mu      sync.Mutex
 	results []string
@@ -57,19 +59,19 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	f.answer(w, id, next)
 }
 
-func callID(turn int) string { return fmt.Sprintf("call_%d_", turn) }
+func (m *model) callID(turn int) string { return fmt.Sprintf("call_%s_%d_", m.id, turn) }
 
 func (m *model) advance(f format, request object) (id string, next *call) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	awaited := callID(len(m.results))
+	awaited := m.callID(len(m.results))
 	walk(request, func(node object) {
 		if id, content := f.result(node); content != nil && strings.Contains(fmt.Sprint(id), awaited) {
 			m.results, awaited = append(m.results, textOf(content)), "nothing more"
 		}
 	})
 	if turn := len(m.results); turn < len(m.script) {
-		return callID(turn), new(m.script[turn](m.results))
+		return m.callID(turn), new(m.script[turn](m.results))
 	}
 	return "", nil
 }

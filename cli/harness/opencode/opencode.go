@@ -78,7 +78,8 @@ func (h openCode) Serve(ctx context.Context, call harness.Call) (status int, err
 	limit := settings.Size(maxBytes, "tool_output", "max_bytes")
 	return call.Run(ctx, harness.ToolCall{
 		Argv: argv, Command: call.Args[1], PrintStatus: true,
-		Session: call.Session(""), // opencode tells only its plugins which conversation a call is from
+		// opencode tells only its plugins which conversation a call is from, and with a plugin it waits for npm at its start.
+		Session: call.Session(""),
 		Limits:  harness.Limits{SuccessBytes: limit, FailureBytes: limit, Lines: settings.Size(maxLines, "tool_output", "max_lines")},
 	})
 }
