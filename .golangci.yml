@@ -30,8 +30,8 @@ linters:
         store:
           files: ["${base-path}/store/**"]
           list-mode: lax
-          allow: [spillway/store]
-          deny: [{pkg: spillway, desc: store imports nothing else of ours}]
+          allow: [spillway/store, spillway/spill/history]
+          deny: [{pkg: spillway, desc: store imports only the record of a run}]
         fusefs:
           files: ["${base-path}/fusefs/**"]
           list-mode: lax
@@ -53,7 +53,11 @@ linters:
             - {pkg: spillway/store, desc: a client links no Badger}
             - {pkg: spillway/fusefs, desc: a client links no FUSE}
             - {pkg: spillway/daemon$, desc: a client never imports the server}
-            - {pkg: spillway/daemon/shim, desc: a client never imports the server}
+            - {pkg: spillway/daemon/supervisor, desc: a client never imports the server}
+            - {pkg: spillway/daemon/runs, desc: a client never imports the server}
+        runs:
+          files: ["${base-path}/daemon/runs/**"]
+          deny: [{pkg: net/http, desc: runs knows no transport}]
         cli:
           files: ["${base-path}/cli/**"]
           list-mode: lax

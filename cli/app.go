@@ -13,8 +13,9 @@ import (
 
 	"spillway/cli/harness"
 	"spillway/daemon"
-	"spillway/daemon/shim"
+	"spillway/daemon/supervisor"
 	"spillway/spill"
+	"spillway/spill/proc"
 )
 
 // Main runs the program and returns its exit status.
@@ -38,7 +39,7 @@ func newApp() *cli.App {
 		Usage:   "run commands for an agent, keep what is too big for its context, and show it as files",
 		Version: version(),
 		Commands: finish(shared, []*cli.Command{
-			runCommand(), spillCommand(), logCommand(), jobCommand(), artifactCommand(),
+			runCommand(), spillCommand(), historyCommand(), statsCommand(), logCommand(), jobCommand(), artifactCommand(),
 			mcpCommand(), setupCommand(),
 			serveCommand(), stopCommand(), statusCommand(), doctorCommand(), metricsCommand(),
 			exportCommand(), eraseCommand(), auditCommand(), projectCommand(), credentialCommand(),
@@ -110,15 +111,15 @@ func wantArgs(c *cli.Context, least, most int) error {
 // runHelper runs the commands by which the program serves itself.
 func runHelper(args []string) (status int, handled bool) {
 	switch {
-	case len(args) == 2 && args[1] == shim.SuperviseCommand:
+	case len(args) == 2 && args[1] == supervisor.Command:
 		nameProcess()
-		return exitStatus(shim.Supervise(context.Background()), spill.StatusFailed), true
+		return exitStatus(supervisor.Main(context.Background()), spill.StatusFailed), true
 	case len(args) >= 4 && args[1] == harness.WrapCommand:
 		return runWrapped(args[2], args[3], args[4:]), true
 	case len(args) == 3 && args[1] == daemon.ProbeCommand:
 		return exitStatus(daemon.Probe(args[2]), 1), true
-	case len(args) == 4 && args[1] == shim.AbandonCommand:
-		spill.Abandon(args[2], args[3])
+	case len(args) == 4 && args[1] == proc.AbandonCommand:
+		proc.Abandon(args[2], args[3])
 		return 0, true
 	}
 	return 0, false

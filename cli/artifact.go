@@ -169,7 +169,7 @@ func deleteArtifact(c *cli.Context, daemon *client.Client) error {
 	if err != nil {
 		return err
 	}
-	return showText(c, reply, "")
+	return showText(c, reply, "", "")
 }
 
 func artifactLimits(c *cli.Context, daemon *client.Client) error {

@@ -11,7 +11,7 @@ import (
 
 	"spillway/daemon/api"
 	"spillway/daemon/client"
-	"spillway/daemon/shim"
+	"spillway/spill/proc"
 )
 
 func backupCommand() *cli.Command {
@@ -43,6 +43,6 @@ func backup(c *cli.Context, daemon *client.Client) error {
 	meter := newProgress("backed up")
 	defer meter.finish()
 	return writeOutput(path, func(to io.Writer) error {
-		return daemon.Backup(shim.UntilSignal(c.Context), io.MultiWriter(to, meter), api.Backup{Logs: c.Bool("logs")})
+		return daemon.Backup(proc.UntilSignal(c.Context), io.MultiWriter(to, meter), api.Backup{Logs: c.Bool("logs")})
 	})
 }

@@ -16,7 +16,7 @@ import (
 	"spillway/daemon/api"
 	"spillway/daemon/client"
 	"spillway/daemon/launch"
-	"spillway/daemon/shim"
+	"spillway/daemon/supervisor"
 	"spillway/spill"
 )
 
@@ -151,7 +151,7 @@ func checkDisk(s api.Status) finding {
 func checkSpill(ctx context.Context, t launch.Target, daemon *client.Client, s api.Status) finding {
 	const fix = "mend the failures above first"
 	output := bytes.Repeat([]byte("spillway doctor\n"), spill.DefaultBudget)
-	spilled, err := shim.Capture(bytes.NewReader(output), spill.Output{Subject: api.DefaultSubject}, t)
+	spilled, err := supervisor.Capture(ctx, supervisor.Task{Target: t}, bytes.NewReader(output), nil)
 	if err == nil && spilled.Artifact == "" {
 		err = errors.New("the output was not saved")
 	}

@@ -12,7 +12,7 @@ import (
 func eraseCommand() *cli.Command {
 	return &cli.Command{
 		Name:   "erase",
-		Usage:  "destroy a subject's artifacts and logs, beyond recovery",
+		Usage:  "destroy a subject's artifacts, logs and history, beyond recovery",
 		Flags:  append(selectorFlags(), &cli.StringFlag{Name: "reason", Usage: "why, as `TEXT`; it is not kept"}),
 		Action: withClient(erase),
 	}
@@ -27,8 +27,8 @@ func erase(c *cli.Context, daemon *client.Client) error {
 	if err != nil {
 		return err
 	}
-	err = show(c, reply, "erased from project %s: artifacts %d, logs %d (request %s)",
-		reply.Scope, reply.Deleted[api.ArtifactSection], reply.Deleted[api.LogSection], reply.RequestID)
+	err = show(c, reply, "erased from project %s: artifacts %d, logs %d, runs %d (request %s)",
+		reply.Scope, reply.Deleted[api.ArtifactSection], reply.Deleted[api.LogSection], reply.Deleted[api.RunSection], reply.RequestID)
 	if err == nil && !reply.Clean {
 		return errors.New("some logs' files could not be removed: make their folders writable, and erase again")
 	}

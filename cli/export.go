@@ -57,6 +57,5 @@ func export(c *cli.Context, daemon *client.Client) error {
 	if err := write(c.Context, &text, s); err != nil {
 		return err
 	}
-	_, err = os.Stdout.Write(printableJSON(text.Bytes()))
-	return err
+	return printJSONLines(text.String())
 }

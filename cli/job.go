@@ -9,8 +9,9 @@ import (
 
 	"spillway/daemon/api"
 	"spillway/daemon/client"
+	"spillway/daemon/jobs"
 	"spillway/daemon/launch"
-	"spillway/daemon/shim"
+	"spillway/spill/history"
 )
 
 func jobCommand() *cli.Command {
@@ -42,7 +43,7 @@ func listJobs(c *cli.Context, daemon *client.Client) error {
 		return err
 	}
 	return list(c, "jobs", reply.Jobs, "JOB STATUS AGE DIRECTORY COMMAND", func(j api.Job) []string {
-		return []string{j.ID, j.Outcome(), humanize.Time(j.StartedAt), j.Cwd, brief(j.Command)}
+		return []string{j.ID, j.Outcome(), humanize.Time(j.StartedAt), j.Cwd, history.Brief(j.Command)}
 	})
 }
 
@@ -62,11 +63,14 @@ func waitJob(c *cli.Context) error {
 	if !c.IsSet("wait") {
 		seconds = math.MaxInt32
 	}
-	result, err := shim.WaitJob(c.Context, t, t.Client(), api.JobWait{JobRef: ref, Wait: &seconds, Until: c.String("until")})
+	result, err := jobs.Wait(c.Context, t, t.Client(), api.JobWait{JobRef: ref, Wait: &seconds, Until: c.String("until")})
 	if err == nil {
 		err = printJob(c, result)
 	}
-	return cmp.Or(err, error(status(result.Status)))
+	if err != nil {
+		return err
+	}
+	return status(result.Status)
 }
 
 func killJob(c *cli.Context) error {
@@ -74,7 +78,7 @@ func killJob(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	result, err := shim.KillJob(c.Context, t, t.Client(), ref)
+	result, err := jobs.Kill(c.Context, t, t.Client(), ref)
 	if err != nil {
 		return err
 	}

@@ -2,32 +2,26 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"os"
-	"strings"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
 	"spillway/daemon/api"
 	"spillway/daemon/client"
+	"spillway/spill/history"
 )
 
 func logCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "log",
 		Usage:       "find, read and search saved output",
-		Description: "LOG is a log's id, \"last\", or any pointer that Spillway printed.",
+		Description: "LOG is the id of a log or a run, \"last\", or any pointer that Spillway printed.",
 		Subcommands: []*cli.Command{
 			{
 				Name: "list", Usage: "list logs, newest first", Action: withClient(listLogs),
-				Flags: []cli.Flag{
-					&cli.BoolFlag{Name: "here", Usage: "only commands run in this folder or below it"},
-					&cli.BoolFlag{Name: "failed", Usage: "only commands that failed"},
-					&cli.StringFlag{Name: "since", Usage: "only the last `DURATION`"},
-					&cli.IntFlag{Name: "limit", Aliases: []string{"n"}, Usage: "at most `N` logs; 0 is all", DefaultText: "40, or all with --json"},
-					jsonFlag(),
-				},
+				Flags: listFlags(),
 			},
 			{
 				Name: "read", Usage: "print part of a log", ArgsUsage: "LOG", Action: withClient(readLog),
@@ -64,52 +58,18 @@ func logCommand() *cli.Command {
 	}
 }
 
-// screenful keeps a table of logs within an agent's budget.
-const screenful = 40
-
 func listLogs(c *cli.Context, daemon *client.Client) error {
-	since, err := duration(c, "since")
-	if err != nil {
-		return err
-	}
-	query := api.LogQuery{Subject: c.String("subject"), Failed: c.Bool("failed"), Since: since.Seconds(), Limit: 500}
-	if c.Bool("here") {
-		if query.Cwd, err = syscall.Getwd(); err != nil {
-			return err
-		}
-	}
-	limit := c.Int("limit")
-	capped := !c.IsSet("limit") && !c.Bool("json")
-	if capped {
-		limit = screenful + 1
-	}
-	logs, err := collect(daemon.Logs(c.Context, query), limit)
-	if err != nil {
-		return err
-	}
-	if capped && len(logs) > screenful {
-		logs = logs[:screenful]
-		defer note("there are more: add --limit 0 for all, or narrow with --here, --failed or --since")
-	}
-	return list(c, "logs", logs, "ID STATUS SIZE AGE DIRECTORY COMMAND", func(l api.Log) []string {
-		return []string{l.ID, l.Outcome(), bytesText(l.Bytes), humanize.Time(l.StartedAt), l.Cwd, brief(l.Command)}
+	return listNewest(c, "logs", daemon.Logs, "ID STATUS SIZE AGE DIRECTORY COMMAND", func(l api.Log) []string {
+		return []string{l.ID, l.Outcome(), bytesText(l.Bytes), humanize.Time(l.StartedAt), l.Cwd, history.Brief(l.Command)}
 	})
-}
-
-func brief(command string) string {
-	const width = 100
-	line := []rune(strings.Join(strings.Fields(command), " "))
-	if len(line) > width {
-		return string(line[:width]) + "…"
-	}
-	return string(line)
 }
 
 func logRef(c *cli.Context, arg int) api.LogRef {
 	ref := api.LogRef{Log: c.Args().Get(arg)}
 	// A subject picks among logs. One that is named needs no picking, whatever SPILLWAY_SUBJECT says.
 	if ref.Log == "" || ref.Log == api.LastLog {
-		ref.Subject = c.String("subject")
+		ref.Subject, ref.Session = c.String("subject"), c.String("session")
+		ref.Cwd, _ = workingDir() // a directory that is gone has no logs
 	}
 	return ref
 }
@@ -125,12 +85,15 @@ func readLog(c *cli.Context, daemon *client.Client) error {
 	if err != nil {
 		return err
 	}
-	return showText(c, reply, reply.Text)
+	return showText(c, reply, reply.Text, reply.Notice)
 }
 
-func showText(c *cli.Context, record any, text string) error {
+func showText(c *cli.Context, record any, text, notice string) error {
 	if c.Bool("json") {
 		return printJSON(record)
+	}
+	if notice != "" {
+		fmt.Fprintln(os.Stderr, notice)
 	}
 	return writeText(os.Stdout, text)
 }
@@ -145,7 +108,7 @@ func grepLogs(c *cli.Context, daemon *client.Client) error {
 		Context: c.Int("context"), MaxMatches: c.Int("max-matches"), From: c.String("from"), MaxOutputSize: room,
 	})
 	if err == nil {
-		err = showText(c, reply, reply.Text)
+		err = showText(c, reply, reply.Text, reply.Notice)
 	}
 	if err == nil && reply.Matches == 0 {
 		return status(1)
@@ -161,7 +124,7 @@ func deleteLog(c *cli.Context, daemon *client.Client) error {
 	if err != nil {
 		return err
 	}
-	return showText(c, reply, "")
+	return showText(c, reply, "", "")
 }
 
 func logLimits(c *cli.Context, daemon *client.Client) error {

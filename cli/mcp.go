@@ -4,7 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"spillway/cli/mcp"
-	"spillway/daemon/shim"
+	"spillway/spill/proc"
 )
 
 func mcpCommand() *cli.Command {
@@ -16,7 +16,7 @@ func mcpCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return mcp.Serve(shim.UntilSignal(c.Context), t, subject(c), version())
+			return mcp.Serve(proc.UntilSignal(c.Context), t, mcp.Caller{Subject: subject(c), Session: c.String("session")}, version())
 		},
 	}
 }

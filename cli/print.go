@@ -6,44 +6,31 @@ import (
 	"fmt"
 	"iter"
 	"os"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 )
 
-// steers reports whether a character could move a terminal's cursor, or reorder its line.
-func steers(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
-
-// printable spells out whatever in a user's text is not plain to see.
+// printable spells out each character that could move a terminal's cursor, or reorder its line. In JSON it is the same text still.
 func printable(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
-		if steers(r) {
-			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
+		switch {
+		case r == '\n':
+			safe.WriteString(`\n`)
+		case r == '\t':
+			safe.WriteString(`\t`)
+		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		default:
 			safe.WriteRune(r)
 		}
 	}
 	return safe.String()
-}
-
-// printableJSON escapes the characters that JSON may leave bare and a terminal would obey.
-func printableJSON(text []byte) (safe []byte) {
-	for _, r := range string(text) {
-		if r != '\n' && steers(r) && utf16.RuneLen(r) == 1 {
-			safe = fmt.Appendf(safe, `\u%04x`, r)
-		} else {
-			safe = utf8.AppendRune(safe, r)
-		}
-	}
-	return safe
 }
 
 // note tells the user something, on one line of standard error.
@@ -58,8 +45,16 @@ func printJSON(v any) error {
 	if err := encoder.Encode(v); err != nil {
 		return err
 	}
-	_, err := os.Stdout.Write(printableJSON(text.Bytes()))
-	return err
+	return printJSONLines(text.String())
+}
+
+func printJSONLines(text string) error {
+	for line := range strings.Lines(text) {
+		if _, err := fmt.Println(printable(strings.TrimSuffix(line, "\n"))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // show prints a record as JSON if that was asked for, and otherwise a line of text.

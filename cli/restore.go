@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"spillway/daemon"
-	"spillway/daemon/shim"
+	"spillway/spill/proc"
 )
 
 func restoreCommand() *cli.Command {
@@ -31,11 +31,11 @@ func restore(c *cli.Context) error {
 	}
 	defer file.Close()
 	meter := newProgress("read")
-	artifacts, logs, err := daemon.Restore(dir, io.TeeReader(untilDone(shim.UntilSignal(c.Context), file), meter))
+	restored, err := daemon.Restore(dir, io.TeeReader(untilDone(proc.UntilSignal(c.Context), file), meter))
 	meter.finish()
 	if err != nil {
 		return err
 	}
-	return show(c, map[string]any{"data_dir": dir, "artifacts": artifacts, "logs": logs},
-		"restored into %s: artifacts %d, logs %d", dir, artifacts, logs)
+	return show(c, map[string]any{"data_dir": dir, "artifacts": restored.Artifacts, "logs": restored.Logs, "runs": restored.Runs},
+		"restored into %s: artifacts %d, logs %d, runs %d", dir, restored.Artifacts, restored.Logs, restored.Runs)
 }

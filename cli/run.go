@@ -5,11 +5,13 @@ import (
 	"errors"
 	"io"
 	"os"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"spillway/daemon/shim"
+	"spillway/daemon/supervisor"
 	"spillway/spill"
+	"spillway/spill/proc"
 )
 
 func runCommand() *cli.Command {
@@ -39,31 +41,34 @@ func outputFlags() []cli.Flag {
 	}
 }
 
-func output(c *cli.Context) (spill.Output, error) {
-	bytes, err := budget(c)
-	return spill.Output{
-		Budget: bytes, NoSpill: c.Bool("no-spill"), NoRedact: c.Bool("no-redact"),
-		Dir: c.String("spill-dir"), Subject: subject(c), Text: c.Bool("json"),
-	}, err
+// outputTask reads outputFlags and the shared flags.
+func outputTask(c *cli.Context) (task supervisor.Task, err error) {
+	if task.Target, err = target(c); err != nil {
+		return task, err
+	}
+	task.Spec = spill.Spec{Text: c.Bool("json"), Request: spill.Request{
+		Spill: new(!c.Bool("no-spill")), SpillDir: c.String("spill-dir"), Redact: new(!c.Bool("no-redact")),
+		Subject: c.String("subject"), Session: c.String("session"),
+	}}
+	task.Spec.MaxOutputSize, err = budget(c)
+	return task, err
 }
 
-func runRequest(c *cli.Context) (shim.Request, error) {
-	t, badTarget := target(c)
-	out, badOutput := output(c)
+func runTask(c *cli.Context) (supervisor.Task, error) {
+	task, badOutput := outputTask(c)
 	timeout, badTimeout := duration(c, "timeout")
 	wait, badWait := duration(c, "wait")
 	if c.String("wait") != "" {
-		wait = max(wait, 1) // 0 is at once
+		wait = max(wait, time.Microsecond) // 0 is at once
 	}
-	request := shim.Request{Target: t, Spec: spill.Spec{
-		Output: out, Shell: c.String("c"), Argv: c.Args().Slice(), Cwd: absolute(c.String("cwd")),
-		Merge: c.Bool("merge"), Timeout: timeout, Wait: wait, Until: c.String("until"),
-	}}
-	return request, cmp.Or(badTarget, badOutput, badTimeout, badWait, request.Check())
+	r := &task.Spec.Request
+	r.Command, r.Argv, r.Cwd = c.String("c"), c.Args().Slice(), absolute(c.String("cwd"))
+	r.Merge, r.Timeout, r.Wait, r.Until = c.Bool("merge"), timeout.Seconds(), wait.Seconds(), c.String("until")
+	return task, cmp.Or(badOutput, badTimeout, badWait)
 }
 
 func run(c *cli.Context) error {
-	request, err := runRequest(c)
+	task, err := runTask(c)
 	if err != nil {
 		return err
 	}
@@ -71,22 +76,23 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	request.Target.Revive(c.Context)
-
 	var result spill.Result
 	reply := func(r spill.Result) error {
 		result = r
 		return printResult(c, r)
 	}
-	if request.Spec.MayBecomeJob() {
+	if task.Spec.MayBecomeJob() {
 		// A job's supervisor must outlive this process.
-		if result, err = shim.Start(shim.UntilSignal(c.Context), request, shim.Process{Stdin: stdin, Tethered: true}); err == nil {
+		if result, err = supervisor.Start(proc.UntilSignal(c.Context), task, supervisor.Process{Stdin: stdin, Tethered: true}); err == nil {
 			err = reply(result)
 		}
 	} else {
-		err = shim.Run(c.Context, request, stdin, nil, reply)
+		err = supervisor.Run(c.Context, task, stdin, nil, reply)
 	}
-	return cmp.Or(err, error(status(result.Status)))
+	if err != nil {
+		return err
+	}
+	return status(result.Status)
 }
 
 // commandInput passes on a pipe or a file, but not a terminal, where a prompt would wait unseen.

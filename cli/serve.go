@@ -15,8 +15,8 @@ import (
 	"spillway/daemon"
 	"spillway/daemon/home"
 	"spillway/daemon/launch"
-	"spillway/daemon/shim"
 	"spillway/spill"
+	"spillway/spill/proc"
 )
 
 func serveCommand() *cli.Command {
@@ -61,7 +61,7 @@ func serve(c *cli.Context) error {
 		go holdMemory()
 	}
 
-	err = daemon.Serve(shim.UntilSignal(c.Context), config)
+	err = daemon.Serve(proc.UntilSignal(c.Context), config)
 	if err != nil && config.OnDemand && !ready {
 		launch.Answer(err)
 	}

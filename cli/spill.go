@@ -1,15 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
-	"spillway/daemon/shim"
+	"spillway/daemon/supervisor"
+	"spillway/spill/proc"
 )
 
 func spillCommand() *cli.Command {
@@ -22,16 +23,15 @@ func spillCommand() *cli.Command {
 }
 
 func spillInput(c *cli.Context) error {
-	t, badTarget := target(c)
-	out, badOutput := output(c)
-	if err := cmp.Or(badTarget, badOutput); err != nil {
+	task, err := outputTask(c)
+	if err != nil {
 		return err
 	}
 	if isTerminal(os.Stdin) {
 		return errors.New("spill reads standard input: pipe something in, or use `spillway run`")
 	}
-	t.Revive(c.Context)
-	spilled, err := shim.Capture(untilDone(shim.UntilSignal(c.Context), os.Stdin), out, t)
+	task.Spec.Cwd, _ = syscall.Getwd() // if it is gone, the record has none
+	spilled, err := supervisor.Capture(c.Context, task, untilDone(proc.UntilSignal(c.Context), os.Stdin), nil)
 	if err != nil && spilled.Bytes == 0 {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -33,6 +34,7 @@ func daemonFlags() []cli.Flag {
 		text("token-file", "SPILLWAY_TOKEN_FILE", "read the token from `FILE` (default: $SPILLWAY_TOKEN, else the owner's)"),
 		text("project", "SPILLWAY_PROJECT", "act in project `NAME` (default: the token's)"),
 		text("subject", "SPILLWAY_SUBJECT", "the data subject's `ID` (default for writes: local)"),
+		text("session", spill.SessionVariable, "the agent's conversation, by any `NAME`; \"last\" is then its own newest log"),
 	}
 }
 
@@ -72,6 +74,12 @@ func absolute(path string) string {
 		return whole
 	}
 	return path
+}
+
+// workingDir is the current directory as a run's record has it: with no links in it, and as valid UTF-8.
+func workingDir() (string, error) {
+	dir, err := syscall.Getwd()
+	return string([]rune(dir)), err
 }
 
 func environmentToken() string { return strings.TrimSpace(os.Getenv("SPILLWAY_TOKEN")) }

@@ -10,7 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
-	"spillway/daemon/api"
+	"spillway/spill"
 )
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print JSON"} }
@@ -52,7 +52,7 @@ func duration(c *cli.Context, flag string) (time.Duration, error) {
 		if inDays {
 			n *= 24 * time.Hour.Seconds()
 		}
-		d, err = api.Seconds(n), nil
+		d, err = spill.Seconds(n), nil
 	}
 	switch {
 	case err != nil:

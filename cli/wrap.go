@@ -34,7 +34,7 @@ func parseDestination(flags []string) (d harness.Destination, err error) {
 	app := &cli.App{
 		Flags: daemonFlags(), DisableSliceFlagSeparator: true, Writer: io.Discard, ExitErrHandler: func(*cli.Context, error) {},
 		Action: func(c *cli.Context) (err error) {
-			d.Subject = subject(c)
+			d.Subject, d.Session = subject(c), c.String("session")
 			d.Target, err = target(c)
 			return err
 		},

@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"spillway/daemon/api"
+	"spillway/spill"
 	"spillway/store"
 )
 
@@ -57,7 +58,7 @@ func credential(c store.Credential) api.Credential {
 
 func (d *daemon) issueCredential(c *call, in api.Grant) (api.Issued, error) {
 	issued, token, err := d.store.Issue(c.Actor, store.Grant{
-		Label: in.Label, Access: cmp.Or(store.Access(in.Access), store.Agent), Exec: in.Exec, Lifetime: api.Seconds(in.ExpiresIn),
+		Label: in.Label, Access: cmp.Or(store.Access(in.Access), store.Agent), Exec: in.Exec, Lifetime: spill.Seconds(in.ExpiresIn),
 	})
 	return api.Issued{Credential: credential(issued), Token: token}, err
 }
@@ -100,7 +101,7 @@ func (d *daemon) listAudit(c *call, in api.AuditQuery) (api.AuditPage, error) {
 }
 
 func (d *daemon) status(c *call, _ api.Empty) (api.Status, error) {
-	d.refresh(c.Project)
+	d.runs.Refresh(c.Project)
 	p, err := d.project(c.Project)
 	out := api.Status{
 		PID: os.Getpid(), Version: d.Version, StartedAt: d.started.UTC(), Socket: d.Settings.Socket, DataDir: string(d.Home), Project: p,

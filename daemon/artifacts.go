@@ -87,11 +87,11 @@ func (d *daemon) findArtifact(c *call, in api.Find) (api.Artifact, error) {
 	if parts := strings.Split(path, "/"); len(parts) >= 3 && !d.mounts.showsOther(c.Project, path) {
 		parts = parts[len(parts)-3:]
 		entry, _ := d.store.Tree(c.Project).Lookup(store.Path{Subject: parts[0], Kind: store.Kind(parts[1]), Name: parts[2]})
-		if entry.Record != nil && entry.Record.Log == nil {
+		if entry.Record != nil && entry.Record.IsArtifact() {
 			return d.artifact(entry.Record), nil
 		}
 	}
-	return api.Artifact{}, refuse(api.NotFound, "no such artifact in project %s: give its id, or its path in the mount", c.Project)
+	return api.Artifact{}, api.NotFound.Errorf("no such artifact in project %s: give its id, or its path in the mount", c.Project)
 }
 
 func (d *daemon) artifactLimits(c *call, in api.SetArtifactLimits) (api.ArtifactUse, error) {

@@ -15,10 +15,10 @@ func (d *daemon) backup(c *call) error {
 	}
 	var openLog func(*store.Record) (*os.File, error)
 	if in.Logs {
-		if err := d.logs.scan(); err != nil {
+		if err := d.runs.Scan(); err != nil {
 			return err
 		}
-		openLog = d.logs.openVerified
+		openLog = d.runs.OpenVerified
 	}
 	out := bufio.NewWriterSize(c.stream("application/x-tar"), 64<<10)
 	if err := d.store.Backup(c.Actor, out, openLog); err != nil {

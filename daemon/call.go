@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -91,7 +92,10 @@ func (s requestStream) Read(p []byte) (int, error) {
 	if !s.authenticated() {
 		return 0, errRevoked()
 	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = invalid("the body was cut off, or silent for %v", silenceTimeout)
+	}
 	return n, err
 }
 
-func errRevoked() error { return refuse(api.Unauthenticated, "the credential was revoked, or expired") }
+func errRevoked() error { return api.Unauthenticated.Errorf("the credential was revoked, or expired") }

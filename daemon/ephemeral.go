@@ -18,7 +18,7 @@ func (d *daemon) becomeEphemeral(mayMove bool) error {
 	}
 	d.Home = home.Dir(filepath.Join(root, "data"))
 	d.atEnd(func() error { return removeEphemeral(d.Home) })
-	if mayMove && answers(d.Settings.Socket) {
+	if mayMove && listening(d.Settings.Socket) {
 		d.Settings.Socket = filepath.Join(root, "spillway.sock")
 	}
 	return d.Home.Make()

@@ -12,20 +12,20 @@ func selector(in api.Selector, bad api.Code) (store.Selector, error) {
 	sel := store.Selector{Subject: in.Subject, Sources: map[uuid.UUID]bool{}}
 	switch {
 	case in.Subject == "" && len(in.Sources) == 0:
-		return sel, refuse(api.NoSubject, "give data_subject_id or source_observation_ids")
+		return sel, api.NoSubject.Errorf("give data_subject_id or source_observation_ids")
 	case in.Subject != "" && len(in.Sources) > 0:
-		return sel, refuse(bad, "give data_subject_id or source_observation_ids, not both")
+		return sel, bad.Errorf("give data_subject_id or source_observation_ids, not both")
 	case len(in.Sources) > api.MaxSources:
-		return sel, refuse(bad, "source_observation_ids holds %d ids; the limit is %d", len(in.Sources), api.MaxSources)
+		return sel, bad.Errorf("source_observation_ids holds %d ids; the limit is %d", len(in.Sources), api.MaxSources)
 	case in.Subject != "":
 		if err := store.CheckSubject(in.Subject); err != nil {
-			return sel, refuse(bad, "%v", err)
+			return sel, bad.Errorf("%v", err)
 		}
 	}
 	for _, text := range in.Sources {
 		id, err := parseID("each of source_observation_ids", text)
 		if err != nil {
-			return sel, refuse(bad, "%v", err)
+			return sel, bad.Errorf("%v", err)
 		}
 		sel.Sources[id] = true
 	}
@@ -33,7 +33,7 @@ func selector(in api.Selector, bad api.Code) (store.Selector, error) {
 }
 
 func sections(c store.Counts) map[string]int {
-	return map[string]int{api.ArtifactSection: c.Artifacts, api.LogSection: c.Logs}
+	return map[string]int{api.ArtifactSection: c.Artifacts, api.LogSection: c.Logs, api.RunSection: c.Runs}
 }
 
 func (d *daemon) erase(c *call, in api.Erasure) (api.ErasureReply, error) {
@@ -41,14 +41,13 @@ func (d *daemon) erase(c *call, in api.Erasure) (api.ErasureReply, error) {
 	if err != nil {
 		return api.ErasureReply{}, err
 	}
-	// A log that is not in the index would be missed.
-	if err := d.logs.scanProject(c.Project); err != nil {
+	// A run that is not in the index would be missed.
+	if err := d.runs.ScanProject(c.Project); err != nil {
 		return api.ErasureReply{}, err
 	}
-	damaged := len(d.store.Damage()) > 0
 	e, err := d.store.Erase(c.Actor, sel)
-	if err == nil && damaged {
-		err = d.logs.removeOrphans(c.Project, 0) // any of them may be the subject's
+	if err == nil {
+		err = d.runs.RemoveOrphans(c.Project, 0) // any of them may be the subject's
 	}
 	return api.ErasureReply{
 		Selector: in.Selector, Scope: c.Project, RequestID: e.ID.String(), CompletedAt: e.Completed,

@@ -2,22 +2,17 @@ package daemon
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"syscall"
 
 	"spillway/daemon/api"
-	"spillway/daemon/shim"
+	"spillway/daemon/supervisor"
 	"spillway/spill/logdir"
 	"spillway/store"
 )
 
-func refuse(code api.Code, format string, args ...any) error {
-	return &api.Error{Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
-func invalid(format string, args ...any) error { return refuse(api.InvalidBody, format, args...) }
+func invalid(format string, args ...any) error { return api.InvalidBody.Errorf(format, args...) }
 
 // translate is the one place where an error gets its code. The artifact routes have two codes of their own.
 func translate(err error, path string) *api.Error {
@@ -38,7 +33,7 @@ func codeOf(err error) api.Code {
 		return refusal.Code
 	}
 	switch {
-	case errors.Is(err, store.ErrInvalid), errors.Is(err, shim.ErrRefused):
+	case errors.Is(err, store.ErrInvalid), errors.Is(err, supervisor.ErrRefused):
 		return api.InvalidBody
 	case errors.Is(err, store.ErrNotFound):
 		return api.NotFound

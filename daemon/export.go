@@ -13,13 +13,14 @@ import (
 	"time"
 
 	"spillway/daemon/api"
+	"spillway/daemon/runs"
 	"spillway/store"
 )
 
 // export is one request's snapshot.
 type export struct {
 	*store.Export
-	daemon   *daemon
+	runs     *runs.Index
 	scope    string
 	selector api.Selector
 }
@@ -33,14 +34,14 @@ func (d *daemon) exporting(c *call, contentType string, write func(export, io.Wr
 	if err != nil {
 		return err
 	}
-	d.refresh(c.Project)
+	d.runs.Refresh(c.Project)
 	snapshot, err := d.store.Export(c.Actor, sel)
 	if err != nil {
 		return err
 	}
 	defer snapshot.Close()
 	out := bufio.NewWriterSize(c.stream(contentType), 64<<10)
-	if err := write(export{snapshot, d, c.Project, in}, out); err != nil {
+	if err := write(export{snapshot, d.runs, c.Project, in}, out); err != nil {
 		return err
 	}
 	return out.Flush()
@@ -60,7 +61,7 @@ func (e export) writeJSON(w io.Writer, withContent bool) error {
 		api.Selector
 		Scope string         `json:"scope"`
 		Rows  map[string]int `json:"rows"`
-	}{e.selector, e.scope, sections(store.Counts{Artifacts: len(e.Artifacts), Logs: len(e.Logs)})})
+	}{e.selector, e.scope, sections(store.Counts{Artifacts: len(e.Artifacts), Logs: len(e.Logs), Runs: len(e.Runs)})})
 	if err != nil {
 		return err
 	}
@@ -70,6 +71,10 @@ func (e export) writeJSON(w io.Writer, withContent bool) error {
 	}
 	fmt.Fprintf(w, ",%q:", api.LogSection)
 	if err := writeArray(w, e.Logs, e.logRow); err != nil {
+		return err
+	}
+	fmt.Fprintf(w, ",%q:", api.RunSection)
+	if err := writeArray(w, e.Runs, e.runRow); err != nil {
 		return err
 	}
 	_, err = io.WriteString(w, "}}\n")
@@ -112,7 +117,14 @@ func (e export) logRow(r *store.Record) (any, error) {
 	return struct {
 		Scope string `json:"scope"`
 		api.Log
-	}{r.Project, e.daemon.log(r)}, e.Check(r)
+	}{r.Project, e.runs.DescribeLog(r)}, e.Check(r)
+}
+
+func (e export) runRow(r *store.Record) (any, error) {
+	return struct {
+		Scope string `json:"scope"`
+		api.RunRecord
+	}{r.Project, e.runs.DescribeRun(r)}, e.Check(r)
 }
 
 // writeTar names members by id, since two records may share a name, and adds export.json to say which is which.
@@ -142,7 +154,7 @@ func (e export) writeTar(w io.Writer) error {
 		}
 	}
 	for _, r := range e.Logs {
-		err := e.daemon.withLog(r, func(log *io.SectionReader) error { return add("logs/"+r.Name, r.Updated, log.Size(), log) })
+		err := e.runs.WithLog(r, func(log *io.SectionReader) error { return add("logs/"+r.Name, r.Updated, log.Size(), log) })
 		if errors.Is(err, api.StoreDamaged) {
 			err = add("logs/"+r.Name+".damaged", r.Updated, int64(len(err.Error())), strings.NewReader(err.Error()))
 		}

@@ -45,7 +45,7 @@ func (g *gate) enter(credential uuid.UUID) (leave func(), err error) {
 	case g.closed:
 		return nil, errStopping()
 	case g.inFlight[credential] >= maxInFlight:
-		return nil, refuse(api.RateLimited, "this credential has %d requests in flight, which is the limit", maxInFlight)
+		return nil, api.RateLimited.Errorf("this credential has %d requests in flight, which is the limit", maxInFlight)
 	}
 	g.inFlight[credential]++
 	g.all.Add(1)
@@ -62,7 +62,7 @@ func (g *gate) enterCommand() (leave func(), err error) {
 	case g.commands <- struct{}{}:
 		return func() { <-g.commands }, nil
 	default:
-		return nil, refuse(api.RateLimited, "%d commands are waiting for their replies, which is the limit", maxCommands)
+		return nil, api.RateLimited.Errorf("%d commands are waiting for their replies, which is the limit", maxCommands)
 	}
 }
 
@@ -74,4 +74,4 @@ func (g *gate) drain() {
 	g.all.Wait()
 }
 
-func errStopping() error { return refuse(api.Unavailable, "the daemon is stopping; try again") }
+func errStopping() error { return api.Unavailable.Errorf("the daemon is stopping; try again") }

@@ -34,7 +34,7 @@ func (d *daemon) admit(c *call, r route) error {
 	token = strings.TrimSpace(token)
 	credential, ok := d.store.Authenticate(token)
 	if !ok || !strings.EqualFold(scheme, "Bearer") {
-		return refuse(api.Unauthenticated, "the bearer token is missing, unknown, revoked or expired")
+		return api.Unauthenticated.Errorf("the bearer token is missing, unknown, revoked or expired")
 	}
 	named := c.request.Header.Get(api.ProjectHeader)
 	c.credential = credential
@@ -44,7 +44,7 @@ func (d *daemon) admit(c *call, r route) error {
 	}
 	if c.Project != credential.Project {
 		if credential.Access != store.Owner {
-			return refuse(api.Forbidden, "only the owner's token may name a project")
+			return api.Forbidden.Errorf("only the owner's token may name a project")
 		}
 		if _, err := d.store.Project(c.Project); err != nil && r.path != string(api.CreateProject) {
 			return err
@@ -52,7 +52,7 @@ func (d *daemon) admit(c *call, r route) error {
 	}
 	if c.request.Method != r.method {
 		c.writer.Header().Set("Allow", r.method)
-		return refuse(api.MethodNotAllowed, "%s takes %s", r.path, r.method)
+		return api.MethodNotAllowed.Errorf("%s takes %s", r.path, r.method)
 	}
 	leave, err := d.gate.enter(credential.ID)
 	if err != nil {
@@ -68,7 +68,7 @@ func (d *daemon) admit(c *call, r route) error {
 
 func (c *call) need(access store.Access) error {
 	if !c.credential.Access.Covers(access) {
-		return refuse(api.Forbidden, "this takes %s access, and the credential has %s", access, c.credential.Access)
+		return api.Forbidden.Errorf("this takes %s access, and the credential has %s", access, c.credential.Access)
 	}
 	return nil
 }
@@ -77,9 +77,9 @@ func (c *call) need(access store.Access) error {
 func (c *call) needExec() error {
 	switch {
 	case !c.credential.Exec:
-		return refuse(api.Forbidden, "this takes a credential with the exec right")
+		return api.Forbidden.Errorf("this takes a credential with the exec right")
 	case !peerOf(c.ctx()).isOurUser():
-		return refuse(api.Forbidden, "only a process of the daemon's own user may do this; run the command yourself and post its output")
+		return api.Forbidden.Errorf("only a process of the daemon's own user may do this; run the command yourself and post its output")
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"spillway/daemon/client"
 	"spillway/daemon/home"
 )
 
@@ -42,7 +43,7 @@ func (d *daemon) bind(path string) (net.Listener, error) {
 		switch {
 		case info.Mode().Type() != os.ModeSocket:
 			return nil, fmt.Errorf("%s exists and is not a socket: choose another --socket", path)
-		case answers(path):
+		case listening(path):
 			return nil, fmt.Errorf("another program listens on %s: stop it, or choose another --socket", path)
 		}
 		if err := os.Remove(path); err != nil {
@@ -88,20 +89,18 @@ func (d *daemon) unlinkAtEnd(listener net.Listener, path string) {
 	ours, _ := os.Lstat(path)
 	d.atEnd(func() error {
 		listener.Close()
-		if now, _ := os.Lstat(path); !os.SameFile(ours, now) || answers(path) {
+		if now, _ := os.Lstat(path); !os.SameFile(ours, now) || listening(path) {
 			return nil
 		}
 		return os.Remove(path)
 	})
 }
 
-// answers reports whether a socket may have a listener. Only a refusal proves that it has none.
-func answers(socket string) bool {
-	conn, err := new(net.Dialer).DialContext(context.Background(), "unix", socket)
-	if err == nil {
-		conn.Close()
-	}
-	return !errors.Is(err, syscall.ECONNREFUSED) && !errors.Is(err, os.ErrNotExist)
+// listening reports whether a socket may have a listener. Only a refusal proves that it has none.
+func listening(socket string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	return !errors.Is(client.Ping(ctx, socket), client.ErrNoDaemon)
 }
 
 // makeDir creates a folder and its parents, private but for the group that we share with.

@@ -138,7 +138,7 @@ func (d *daemon) projectMetrics(p store.ProjectStatus) []projectMetric {
 }
 
 func (d *daemon) writeMetrics(c *call) error {
-	_ = d.logs.scan() // if it fails, the counts are a little behind
+	_ = d.runs.Scan() // if it fails, the counts are a little behind
 	var text bytes.Buffer
 	d.metrics.writeRequests(&text)
 

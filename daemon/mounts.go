@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"spillway/daemon/home"
+	"spillway/daemon/runs"
 	"spillway/fusefs"
 	"spillway/store"
 )
@@ -31,15 +32,15 @@ type mounts struct {
 // source is a project as fusefs wants it.
 type source struct {
 	store.Tree
-	logs *logIndex
+	runs *runs.Index
 }
 
-func (s source) OpenLog(r *store.Record) (*os.File, error) { return s.logs.open(r) }
+func (s source) OpenLog(r *store.Record) (*os.File, error) { return s.runs.OpenLog(r) }
 
 // prepareMounts clears what a dead daemon left mounted, and refuses a chosen mount
 // point that cannot work. If the default one cannot, the daemon does without.
 func (d *daemon) prepareMounts() error {
-	last, _ := d.Home.Record()
+	last, _ := d.Home.LastDaemon()
 	for _, m := range last.WantedMounts() {
 		_ = fusefs.ClearStale(home.Resolve(m.Dir)) // if it is wanted again, the next loop reports it
 	}
@@ -72,7 +73,7 @@ func (d *daemon) mountAll() {
 func (d *daemon) mount(at home.Mount) mount {
 	m := mount{Mount: at}
 	if m.problem = d.makeDir(m.Dir); m.problem == nil {
-		m.view, m.problem = fusefs.New(home.Resolve(m.Dir), source{d.store.Tree(m.Project), d.logs},
+		m.view, m.problem = fusefs.New(home.Resolve(m.Dir), source{d.store.Tree(m.Project), d.runs},
 			fusefs.Options{Group: d.group, Now: time.Now, Logger: d.Logger})
 	}
 	if m.problem == nil {

@@ -40,7 +40,7 @@ func (p peer) cwd() (string, error) {
 	theirs, _ := os.Stat(link)
 	ours, _ := os.Stat(path)
 	if !os.SameFile(theirs, ours) {
-		return "", refuse(api.InvalidBody, "the daemon cannot see the caller's working directory: give an absolute cwd or spill_dir")
+		return "", api.InvalidBody.Errorf("the daemon cannot see the caller's working directory: give an absolute cwd or spill_dir")
 	}
 	return path, nil
 }

@@ -26,13 +26,14 @@ func (d *daemon) routeTable() []route {
 		asOurUser(post(api.Exec, store.Agent, d.exec)),
 		{http.MethodPost, api.SpillPath, store.Agent, d.spill},
 		{http.MethodPost, api.UploadPath, store.Agent, d.upload},
-		asOurUser(post(api.AdoptLog, store.Owner, d.adoptLog)),
-		post(api.ListLogs, store.ReadOnly, d.listLogs),
-		post(api.ReadLog, store.ReadOnly, d.readLog),
+		asOurUser(post(api.AdoptRun, store.Owner, asActor(d.runs.Adopt))),
+		post(api.ListRuns, store.ReadOnly, asActor(d.runs.ListRuns)),
+		post(api.ListLogs, store.ReadOnly, asActor(d.runs.ListLogs)),
+		post(api.ReadLog, store.ReadOnly, asActor(d.runs.ReadLog)),
 		post(api.GrepLogs, store.ReadOnly, d.grepLogs),
-		post(api.DeleteLog, store.Agent, d.deleteLog),
+		post(api.DeleteLog, store.Agent, asActor(d.runs.DeleteLog)),
 		post(api.LogAllowance, store.ReadOnly, d.logLimits),
-		post(api.ListJobs, store.ReadOnly, d.listJobs),
+		post(api.ListJobs, store.ReadOnly, asActor(d.runs.ListJobs)),
 		post(api.WaitJob, store.ReadOnly, d.waitJob),
 		asOurUser(post(api.KillJob, store.Agent, d.killJob)),
 
@@ -91,13 +92,13 @@ func (d *daemon) routes() http.Handler {
 	})
 	mux.HandleFunc("GET /ready", func(w http.ResponseWriter, r *http.Request) {
 		if d.check() != nil {
-			newCall(w, r).fail(refuse(api.Unavailable, "the store or a mount does not answer"))
+			newCall(w, r).fail(api.Unavailable.Errorf("the store or a mount does not answer"))
 			return
 		}
 		newCall(w, r).reply(http.StatusOK, map[string]string{"status": "ready"})
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		newCall(w, r).fail(refuse(api.NotFound, "no such route"))
+		newCall(w, r).fail(api.NotFound.Errorf("no such route"))
 	})
 	return mux
 }

@@ -18,6 +18,7 @@ import (
 
 	"spillway/daemon/home"
 	"spillway/daemon/launch"
+	"spillway/daemon/runs"
 	"spillway/spill/logdir"
 	"spillway/store"
 	"spillway/systemd"
@@ -48,7 +49,7 @@ type daemon struct {
 	started time.Time
 	store   *store.Store
 	mounts  mounts
-	logs    *logIndex
+	runs    *runs.Index
 	gate    *gate
 	metrics *metricSet
 	// stopping closes when the daemon begins to stop.
@@ -74,6 +75,15 @@ func Serve(ctx context.Context, config Config) (err error) {
 
 func (d *daemon) atEnd(undo func() error) { d.undo = append(d.undo, undo) }
 
+func (d *daemon) isStopping() bool {
+	select {
+	case <-d.stopping:
+		return true
+	default:
+		return false
+	}
+}
+
 func (d *daemon) open(ctx context.Context) (listener net.Listener, lock *os.File, err error) {
 	activated, err := systemd.Listener()
 	if err != nil {
@@ -86,7 +96,10 @@ func (d *daemon) open(ctx context.Context) (listener net.Listener, lock *os.File
 		return nil, nil, err
 	}
 	d.atEnd(lock.Close)
-	if err := cmp.Or(checkNotRestoring(d.Home), d.prepareMounts()); err != nil {
+	if err := checkNotRestoring(d.Home); err != nil {
+		return nil, nil, err
+	}
+	if err := d.prepareMounts(); err != nil {
 		return nil, nil, err
 	}
 	if err := d.openStore(); err != nil {
@@ -96,7 +109,7 @@ func (d *daemon) open(ctx context.Context) (listener net.Listener, lock *os.File
 		return nil, nil, err
 	}
 	d.mountAll()
-	if err := d.Home.SaveRecord(home.Record{Settings: d.Settings, PID: os.Getpid(), OnDemand: d.OnDemand}); err != nil {
+	if err := d.Home.SaveDaemon(home.DaemonInfo{Settings: d.Settings, PID: os.Getpid(), OnDemand: d.OnDemand}); err != nil {
 		d.Logger.Warn("cannot record the socket in the data directory", "error", err)
 	}
 	return listener, lock, nil
@@ -113,7 +126,10 @@ func (d *daemon) settle(activated *net.UnixListener) (err error) {
 		chosen = activated.Addr().String()
 	}
 	d.Settings.Socket = cmp.Or(chosen, standard)
-	if err := cmp.Or(d.Settings.Check(d.Home), d.Home.ClaimSocketDir(d.Settings.Socket)); err != nil {
+	if err := d.Settings.Check(d.Home); err != nil {
+		return err
+	}
+	if err := d.Home.ClaimSocketDir(d.Settings.Socket); err != nil {
 		return err
 	}
 	for _, m := range d.Settings.Mounts {
@@ -130,7 +146,7 @@ func (d *daemon) settle(activated *net.UnixListener) (err error) {
 // lock makes this the data directory's one daemon. A unit takes over from one that was started on demand.
 func (d *daemon) lock(ctx context.Context) (*os.File, error) {
 	lock, err := d.Home.Lock()
-	if last, _ := d.Home.Record(); errors.Is(err, home.ErrLocked) && last.OnDemand && os.Getenv("NOTIFY_SOCKET") != "" {
+	if last, _ := d.Home.LastDaemon(); errors.Is(err, home.ErrLocked) && last.OnDemand && os.Getenv("NOTIFY_SOCKET") != "" {
 		d.Logger.Info("taking over from a daemon that was started on demand")
 		if _, err := launch.Terminate(ctx, d.Home); err != nil {
 			return nil, err
@@ -150,25 +166,18 @@ func (d *daemon) openStore() (err error) {
 		return err
 	}
 	d.metrics = newMetricSet()
-	d.logs = &logIndex{home: d.Home, minFree: d.Settings.MinFree, logger: d.Logger}
+	config := runs.Config{Home: d.Home, MinFree: d.Settings.MinFree, MountPath: d.mounts.path, Now: time.Now, Logger: d.Logger}
 	for _, m := range d.mounts.list() {
-		d.logs.mountDirs = append(d.logs.mountDirs, m.Dir)
+		config.MountDirs = append(config.MountDirs, m.Dir)
 	}
-	d.store, err = store.Open(string(d.Home), store.Options{
-		MinFree:   cmp.Or(d.Settings.MinFree, logdir.DefaultFloor(&disk)),
-		RemoveLog: d.logs.removeFile,
-		OnChange:  d.changed,
-		Logger:    d.Logger,
-	})
+	d.runs, d.store, err = runs.Open(config, store.Options{MinFree: cmp.Or(d.Settings.MinFree, logdir.DefaultFloor(&disk)), OnChange: d.changed})
 	if err != nil {
 		return err
 	}
 	d.atEnd(d.store.Close)
-	d.logs.store = d.store
 	for _, fault := range d.store.Damage() {
 		d.Logger.Error("the store is damaged", "fault", fault)
 	}
-	d.logs.publishLimits()
 	return d.setOwnerToken()
 }
 

@@ -1,104 +1,66 @@
 package daemon
 
 import (
-	"cmp"
-	"errors"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 
-	"spillway/daemon/api"
 	"spillway/spill"
-	"spillway/spill/logdir"
 	"spillway/store"
 )
 
 func (d *daemon) spill(c *call) error {
-	out, err := outputFromQuery(c.request.URL.RawQuery)
+	request, err := requestFromQuery(c.request.URL.RawQuery)
 	if err != nil {
 		return err
 	}
-	if denied := c.needExec(); denied == nil {
-		out.Dir = cmp.Or(out.Dir, os.Getenv(spill.DirVariable))
-	} else if out.Dir != "" {
+	denied := c.needExec()
+	if request.SpillDir != "" && denied != nil {
 		return denied
 	}
-	if out.Dir != "" && !strings.HasPrefix(out.Dir, "~/") {
-		if out.Dir, err = c.absolute(out.Dir); err != nil {
+	if request.SpillDir != "" && !strings.HasPrefix(request.SpillDir, "~/") {
+		if request.SpillDir, err = c.absolute(request.SpillDir); err != nil {
 			return err
 		}
 	}
-	spilled, err := spill.Capture(c.output(), out, "", spillHost{d, c.Actor})
-	if err != nil {
-		return cutOff(err)
+	spilled, err := d.runs.Capture(c.Actor, c.output(), spill.Spec{Request: request, Text: true, StoreOnly: denied != nil})
+	if err == nil {
+		c.reply(http.StatusOK, spilled)
 	}
-	c.reply(http.StatusOK, spilled)
-	return nil
+	return err
 }
 
-func cutOff(err error) error {
-	if errors.Is(err, api.Unauthenticated) {
-		return err
-	}
-	return invalid("the body was cut off, or silent for %v", silenceTimeout)
-}
-
-func outputFromQuery(raw string) (spill.Output, error) {
-	out := spill.Output{Subject: api.DefaultSubject, Text: true}
+func requestFromQuery(raw string) (r spill.Request, err error) {
 	query, err := url.ParseQuery(raw)
 	if err != nil {
-		return out, invalid("the query is malformed: %v", err)
-	}
-	turnsOff := func(value string) (off bool, err error) {
-		on, err := strconv.ParseBool(value)
-		return !on, err
+		return r, invalid("the query is malformed: %v", err)
 	}
 	for name := range query {
 		switch value := query.Get(name); name {
 		case "max_output_size":
-			out.Budget, err = strconv.Atoi(value)
+			r.MaxOutputSize, err = strconv.Atoi(value)
 		case "spill":
-			out.NoSpill, err = turnsOff(value)
+			r.Spill = new(false)
+			*r.Spill, err = strconv.ParseBool(value)
 		case "redact":
-			out.NoRedact, err = turnsOff(value)
+			r.Redact = new(false)
+			*r.Redact, err = strconv.ParseBool(value)
 		case "spill_dir":
-			out.Dir = value
+			r.SpillDir = value
 		case "data_subject_id":
-			out.Subject = cmp.Or(value, out.Subject)
+			r.Subject = value
+		case "session":
+			r.Session = value
 		default:
-			return out, invalid("unknown parameter %q", name)
+			return r, invalid("unknown parameter %q", name)
 		}
 		if err != nil {
-			return out, invalid("%s cannot be %q", name, query.Get(name))
+			return r, invalid("%s cannot be %q", name, query.Get(name))
 		}
 	}
-	if err := out.Check(); err != nil {
-		return out, invalid("%v", err)
+	if err := r.CheckOutput(); err != nil {
+		return r, invalid("%v", err)
 	}
-	return out, store.CheckSubject(out.Subject)
-}
-
-// spillHost lets the daemon write a log itself, as a supervisor would.
-type spillHost struct {
-	*daemon
-	by store.Actor
-}
-
-func (h spillHost) Folders(yield func(logdir.Folder) bool) { yield(h.Home.Logs(h.by.Project)) }
-
-func (h spillHost) Limits() logdir.Limits {
-	p, _ := h.store.Project(h.by.Project) // the request was admitted, and projects are never removed
-	return h.logs.limits(p.Project)
-}
-
-func (h spillHost) Announce(log *logdir.Writer, _ spill.Stage) (pointer string, stray error) {
-	if r, err := h.logs.adopt(h.by, log.Home, log.Name); err == nil {
-		return h.logPath(r), nil
-	}
-	if _, err := log.Dir.Stat(log.Name); err == nil {
-		pointer = log.Dir.Path(log.Name)
-	}
-	return pointer, nil
+	return r, store.CheckSubject(r.DataSubject())
 }

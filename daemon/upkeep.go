@@ -43,13 +43,13 @@ func (d *daemon) keepHouse(ctx context.Context, lock *os.File) error {
 			return err
 		}
 		if n%scanEvery == 0 {
-			attempt("scan", d.logs.scan())
+			attempt("scan", d.runs.Scan())
 			attempt("compact", d.store.Compact())
 			d.remount(n%sweepEvery == 0)
 		}
 		if n%sweepEvery == 0 {
-			attempt("reconcile", d.logs.reconcile())
-			d.logs.publishLimits()
+			attempt("reconcile", d.runs.Reconcile())
+			d.runs.PublishLimits()
 		}
 		if n%sweepEvery == 0 || d.store.Due() {
 			attempt("sweep", d.store.Sweep())

@@ -113,10 +113,10 @@ func TestAccessLevels(t *testing.T) {
 	c := newCaller(t)
 	ladder := []caller{c.as("--access", "read_only"), c.as(), c.as("--access", "read_write"), c}
 	for route, lowest := range map[string]int{
-		"artifacts/get": 0, "artifacts/list": 0, "exports": 0, "exports/tar": 0, "logs/list": 0, "logs/read": 0, "logs/grep": 0, "jobs/list": 0,
-		"artifacts/put": 1, "artifacts/delete": 1, "spills": 1, "logs/delete": 1, "logs/upload": 1,
+		"artifacts/get": 0, "artifacts/list": 0, "exports": 0, "exports/tar": 0, "logs/list": 0, "logs/read": 0, "logs/grep": 0, "jobs/list": 0, "runs/list": 0,
+		"artifacts/put": 1, "artifacts/delete": 1, "spills": 1, "logs/delete": 1, "runs/upload": 1,
 		"erasures": 2,
-		"exec":     3, "jobs/kill": 3, "logs/adopt": 3, "audit/list": 3, "backups": 3, "projects/create": 3, "projects/list": 3,
+		"exec":     3, "jobs/kill": 3, "runs/adopt": 3, "audit/list": 3, "backups": 3, "projects/create": 3, "projects/list": 3,
 		"projects/retention": 3, "credentials/issue": 3, "credentials/list": 3, "credentials/revoke": 3,
 	} {
 		for level, who := range ladder {
@@ -348,9 +348,9 @@ func TestSelectors(t *testing.T) {
 		refused(t, c.send(route, fields{"source_observation_ids": slices.Repeat([]string{uuid.NewString()}, 10001)}), 400, code)
 		equal(t, "10,000 ids", c.send(route, fields{"source_observation_ids": slices.Repeat([]string{uuid.NewString()}, 10000)}).Status, 200)
 	}
-	none := fields{"agent_artifact": 0.0, "agent_log": 0.0}
+	none := fields{"agent_artifact": 0.0, "agent_log": 0.0, "agent_run": 0.0}
 	equal(t, "an empty export", decoded[fields](t, c.send("exports", fields{"data_subject_id": "ann"})), fields{
-		"scope": "default", "data_subject_id": "ann", "rows": none, "sections": fields{"agent_artifact": []any{}, "agent_log": []any{}},
+		"scope": "default", "data_subject_id": "ann", "rows": none, "sections": fields{"agent_artifact": []any{}, "agent_log": []any{}, "agent_run": []any{}},
 	})
 	erased := decoded[fields](t, c.send("erasures", fields{"data_subject_id": "ann", "reason": "asked"}))
 	equal(t, "an empty erasure", [3]any{erased["deleted"], erased["residual"], erased["clean"]}, [3]any{none, none, true})
@@ -381,6 +381,6 @@ func TestExportAndAudit(t *testing.T) {
 		trail = append(trail, fmt.Sprint(e.Operation, " ", e.Magnitude))
 	}
 	equal(t, "the trail", trail, []string{
-		"credential.owner 1", "artifact.put 3", "artifact.put 3", "log.save 43893", "export 2", "export 2", "erase 1", "artifact.delete 1", "artifact.configure 1",
+		"credential.owner 1", "artifact.put 3", "artifact.put 3", "log.save 43893", "export 3", "export 3", "erase 1", "artifact.delete 1", "artifact.configure 1",
 	})
 }

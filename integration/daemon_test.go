@@ -25,7 +25,7 @@ func TestSmallOutputStartsNoDaemon(t *testing.T) {
 	b := rig.New(t)
 	equal(t, "output", b.Must("run", "--", "echo", "hi"), "hi\n")
 	equal(t, "status", b.Run("status").Status, 3)
-	equal(t, "files", b.Shell("find ../home ../run ../tmp -mindepth 1").Stdout, "")
+	equal(t, "files besides its record", b.Shell("find ../home ../run ../tmp ! -type d ! -name .order ! -path '*/.pending/*'").Stdout, "")
 }
 
 func TestTwentyCommandsStartOneCleanDaemon(t *testing.T) {

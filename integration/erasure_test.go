@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"encoding/base64"
 	"errors"
 	"io"
 	"os"
@@ -49,9 +50,9 @@ func TestStoppedDaemonLeavesNoBytesInAnOpenFile(t *testing.T) {
 
 func TestUploadOfAnErasedLogLeavesNothing(t *testing.T) {
 	c := newCaller(t)
-	const record = "eyJzdWJqZWN0IjoiYW5uIiwiZW5kIjp7fX0=" // {"subject":"ann","end":{}}
+	const upload = `{"run":{"id":"upload01","subject":"ann","started":"2026-01-01T00:00:00Z"},"log":{"name":"stdout_upload01.txt","end":{}}}`
 	for _, status := range []int{200, 404} {
-		reply := c.HTTP("POST", "/v1/logs/upload?name=stdout_upload01.txt", "private", "Authorization", "Bearer "+c.token, api.RecordHeader, record)
+		reply := c.HTTP("POST", api.UploadPath, "private", "Authorization", "Bearer "+c.token, api.UploadHeader, base64.StdEncoding.EncodeToString([]byte(upload)))
 		equal(t, reply.Body, reply.Status, status)
 		erasedLogs(c.Box, "ann")
 		equal(t, "files", c.Shell("find "+c.Data.LogRoot()+" -name 'stdout_*'").Stdout, "")
@@ -80,7 +81,7 @@ func TestErasureReachesASandboxsOwnFolders(t *testing.T) {
 	spillSequence(t, sandbox)
 	spillSequence(t, sandbox, "--spill-dir", "chosen")
 	equal(t, "erased", erasedLogs(b, "local"), 2)
-	equal(t, "files", b.Shell("find . -type f").Stdout, "")
+	equal(t, "files", b.Shell("find . -type f ! -name .order").Stdout, "")
 }
 
 func TestErasureEndsTheSavingOfBothStreams(t *testing.T) {

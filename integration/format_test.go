@@ -5,6 +5,9 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"spillway/daemon/api"
 	"spillway/integration/rig"
@@ -27,6 +30,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 	})
 	equal(t, "the other project", walk(t, b.Path("team")), map[string]string{b.Path("team/bob/file/notes.md"): "the team's"})
 	holds(t, b.Must("log", "list", "--json"), `"command":"make test","cwd":"/src","started_at":"2200-01-02T03:04:11Z","duration":1,"running":false,"exit_code":2`)
+	holds(t, b.Must("history", "--json"), `{"runs":[{"id":"fixture1",`, `"failed":true,"bytes_printed":14,`)
 	equal(t, "the log's checksum", b.Must("log", "grep", "FAIL", "last"), "2:FAIL: two\n")
 
 	owner := caller{b, t, "the-owner"}
@@ -40,4 +44,52 @@ func TestFormat1OpensWhole(t *testing.T) {
 	equal(t, "settings", fmt.Sprint(team.ProjectSettings, team.Artifacts, team.Logs), "{team 9} {{5000 60000 70 800} 10 1} {{2000 3000 40} 0 0}")
 	refused(t, b.Post("the-revoked", "/v1/status", "{}"), 401, api.Unauthenticated)
 	equal(t, "audit entries", len(rig.JSON[api.AuditPage](b, "audit").Entries), 8)
+}
+
+func TestFormat1BackupOpensWhole(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	holds(t, b.Must("restore", rig.Root(t)+"/integration/testdata/format1-backup.tar"), "artifacts 4, logs 1")
+	equal(t, "the log", b.Must("log", "read", "last"), "one\nFAIL: two\n")
+	equal(t, "an artifact", b.Must("artifact", "get", "ann/state/plan"), "second")
+	holds(t, b.Must("history", "--failed"), "fixture1  exit 2", "/src", "make test")
+	equal(t, "damage", b.Status().Damage, nil)
+}
+
+// TestFormat1SideRecordsAreAdopted plays two supervisors of format 1, with the very lines that they wrote.
+// One has ended, and the other's job is still running.
+func TestFormat1SideRecordsAreAdopted(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	rig.Check(t, os.CopyFS(string(b.Data), os.DirFS("testdata/format1")))
+	logs, now := b.Data.Logs("default"), time.Now().UTC().Format(time.RFC3339Nano)
+	rig.Check(t, logs.Make())
+	write := func(name, output, news string) (side *os.File) {
+		rig.Check(t, os.WriteFile(logs.Path(name), []byte(output), 0o600))
+		side, err := os.OpenFile(logs.Path(".pending/"+name+".json"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		rig.Check(t, err)
+		rig.Check(t, unix.FcntlFlock(side.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}))
+		fmt.Fprintf(side, `{"subject":"local","command":"make","cwd":"/src","started":%q,"budget":1}`+"\n%s\n", now, news)
+		return side
+	}
+	end := func(code int, checksum uint32) string {
+		return fmt.Sprintf(`{"end":{"time":%q,"exit_code":%d,"checksum":%d}}`, now, code, checksum)
+	}
+	write("stdout_finished.txt", "out\n", end(2, 747468487)).Close()
+	write("stderr_finished.txt", "err\n", end(2, 2022769659)).Close()
+	job := write("stdout_running1.txt", "out\n", `{"job":true,"shown":2}`)
+
+	runs := history(b, "--subject", "local")
+	equal(t, "the runs", fmt.Sprint(len(runs), runs[0].Outcome(), runs[1].Outcome(), len(runs[1].Logs)), fmt.Sprint(2, "running", "exit 2", 2))
+	equal(t, "a log", b.Must("log", "read", "stderr_finished"), "err\n")
+	equal(t, "the job's new output", b.Must("job", "wait", "running1", "--wait", "0"), "t\n")
+
+	kill := b.Command("job", "kill", "running1")
+	rig.Check(t, kill.Start())
+	rig.Eventually(t, "it is asked to stop", func() bool { return strings.HasSuffix(b.Read(job.Name()), "\n\n") })
+	fmt.Fprintln(job, end(-15, 747468487))
+	job.Close()
+	rig.Check(t, kill.Wait())
+	equal(t, "the job", history(b, "--subject", "local")[0].Outcome(), "killed")
+	equal(t, "side records", len(logs.Pending()), 0)
 }

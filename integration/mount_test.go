@@ -293,7 +293,7 @@ func TestErasureCutsOffEveryReader(t *testing.T) {
 		kept := spillSequence(t, b)
 
 		erased := rig.JSON[api.ErasureReply](b, "erase", "--subject", subject)
-		equal(t, "the reply", [2]any{erased.Deleted, erased.Clean}, [2]any{map[string]int{"agent_artifact": 1, "agent_log": 3}, true})
+		equal(t, "the reply", [2]any{erased.Deleted, erased.Clean}, [2]any{map[string]int{"agent_artifact": 1, "agent_log": 3, "agent_run": 4}, true})
 		check := func(when string) {
 			for _, file := range open {
 				content, _ := io.ReadAll(io.NewSectionReader(file, 0, 1<<20))

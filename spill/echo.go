@@ -25,6 +25,8 @@ type echo struct {
 	shown int    // bytes of the stream
 	said  []byte // those bytes, and our own lines
 	atEnd bool
+	// passed counts the bytes that went by once everything was set.
+	passed int
 	// everything lifts the limit, for a command that has no log to be followed in.
 	everything bool
 }
@@ -33,6 +35,7 @@ type echo struct {
 func (e *echo) show(start, last []byte) {
 	if e.everything {
 		_, _ = e.to.Write(last)
+		e.passed += len(last)
 		return
 	}
 	if e.to == nil || e.atEnd {
@@ -75,8 +78,7 @@ func (s *stream) startEcho(to io.Writer) {
 
 // echoPointer tells the watcher where the rest of the stream can be followed.
 // If that is nowhere, it catches up and holds nothing back from then on.
-func (s *stream) echoPointer() {
-	pointer := s.follow()
+func (s *stream) echoPointer(pointer string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -93,12 +95,12 @@ func (s *stream) echoPointer() {
 
 // fitsLines reports whether a reply, after the echo, is within MaxLines. What follows the last newline counts, even if empty.
 func (s *stream) fitsLines(reply string, wholeSuccess bool) bool {
-	if s.MaxLines == 0 {
+	if s.spec.MaxLines == 0 {
 		return true
 	}
 	lines := bytes.Count(s.echo.said, []byte{'\n'}) + strings.Count(reply, "\n") + 1
 	if !wholeSuccess {
 		lines += spareLines
 	}
-	return lines <= s.MaxLines
+	return lines <= s.spec.MaxLines
 }

@@ -45,34 +45,36 @@ func control(file *os.File, fn func(fd uintptr)) {
 	}
 }
 
-// pump copies one of the command's pipes.
+// pump copies one source to its stream.
 type pump struct {
-	pipe *os.File
+	from io.Reader
 	to   io.Writer
 	done chan error
 }
 
-func startPump(pipe *os.File, to io.Writer) *pump {
-	p := &pump{pipe, to, make(chan error, 1)}
-	go func() { p.done <- copyStream(to, pipe) }()
+func startPump(from io.Reader, to io.Writer) *pump {
+	p := &pump{from, to, make(chan error, 1)}
+	go func() { p.done <- copyStream(to, from) }()
 	return p
 }
 
-// stop takes all that the command wrote, and reports whether another process still holds the pipe.
-func (p *pump) stop(deadline time.Time) (held bool) {
-	_ = p.pipe.SetReadDeadline(deadline)
+// stop takes all that the command wrote to a pipe. It returns the pipe if another process still holds it.
+func (p *pump) stop(deadline time.Time) (held *os.File) {
+	pipe := p.from.(*os.File)
+	_ = pipe.SetReadDeadline(deadline)
 	if <-p.done == nil {
-		return false
+		return nil
 	}
 	// The deadline may have passed while we were slow, with the command's last words still in the pipe.
 	var waiting int
-	control(p.pipe, func(fd uintptr) {
+	control(pipe, func(fd uintptr) {
 		poll := []unix.PollFd{{Fd: int32(fd)}}
-		_, _ = unix.Poll(poll, 0)
-		held = poll[0].Revents&unix.POLLHUP == 0
+		if _, _ = unix.Poll(poll, 0); poll[0].Revents&unix.POLLHUP == 0 {
+			held = pipe
+		}
 		waiting, _ = unix.IoctlGetInt(int(fd), unix.TIOCINQ)
 	})
-	_ = p.pipe.SetReadDeadline(time.Time{})
-	_, _ = io.CopyN(p.to, p.pipe, int64(waiting))
+	_ = pipe.SetReadDeadline(time.Time{})
+	_, _ = io.CopyN(p.to, pipe, int64(waiting))
 	return held
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"spillway/spill/history"
 	"spillway/spill/logdir"
 )
 
@@ -33,7 +34,7 @@ func BenchmarkBareCapture(b *testing.B) {
 		must(os.Remove(filepath.Join(dir, "copy")))
 
 		began = time.Now()
-		log, err := logdir.Folder(dir).Create(logdir.Name(logdir.Stdout, logdir.NewRun()), logdir.Record{}, logdir.DefaultLimits(), io.Discard)
+		log, err := logdir.Folder(dir).CreateLog(logdir.Log{Name: logdir.Name(logdir.Stdout, history.NewID())}, history.DefaultLimits(), io.Discard)
 		must(err)
 		cat := shell("exec cat input")
 		pipe, err := cat.StdoutPipe()
@@ -41,9 +42,9 @@ func BenchmarkBareCapture(b *testing.B) {
 		must(cat.Start())
 		must(copyStream(log, pipe))
 		must(cat.Wait())
-		log.Close(logdir.End{})
+		log.Close()
 		ours += time.Since(began)
-		must(log.Dir.Remove(log.Name, false))
+		must(log.Folder.Remove(log.Name, false))
 	}
 	b.ReportMetric(float64(ours)/float64(baseline), "ratio")
 }

@@ -1,6 +1,11 @@
 package spill
 
-import "syscall"
+import (
+	"fmt"
+
+	"spillway/spill/logdir"
+	"spillway/spill/proc"
+)
 
 // The statuses that are not the command's own, as timeout(1) has them.
 const (
@@ -47,11 +52,13 @@ func Ended(exitCode int, timedOut bool) Result {
 // StillRunning returns the result of a job that has not ended.
 func StillRunning(job string) Result { return Result{ExitCode: -1, Running: true, JobID: job} }
 
-func exitCode(status syscall.WaitStatus) int {
-	if status.Signaled() {
-		return -int(status.Signal())
+func notStarted(program string, err error) Result {
+	r := Result{ExitCode: -1, Status: StatusCannotRun, Error: fmt.Sprintf("cannot run %q: %v", program, logdir.Cause(err))}
+	if proc.NotFound(err) {
+		r.Status = StatusNotFound
 	}
-	return status.ExitStatus()
+	r.Stderr = "spillway: " + r.Error + "\n"
+	return r
 }
 
 // Spilled is the reply to a stream that came without a command.

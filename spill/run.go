@@ -1,9 +1,7 @@
 package spill
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,205 +9,175 @@ import (
 	"syscall"
 	"time"
 
+	"spillway/spill/history"
 	"spillway/spill/logdir"
+	"spillway/spill/preview"
+	"spillway/spill/proc"
 	"spillway/spill/retrieve"
 )
 
 // stopPoll is how often a job looks for a request to stop.
 const stopPoll = 100 * time.Millisecond
 
-// Signalled is a cause for a context's end that names the signal to pass on to the command.
-type Signalled struct{ Signal syscall.Signal }
-
-func (s Signalled) Error() string { return "got signal: " + s.Signal.String() }
-
 // supervisor watches one command.
 type supervisor struct {
-	spec    Spec
-	proc    Process
-	origin  *origin
-	streams [2]*stream
-	pumps   []*pump
+	pipeline
+	caller         Caller
+	command        *proc.Command
+	stdout, stderr *stream
+	// matched gets a signal when the output matches the request's Until.
 	matched chan struct{}
-	guard   guard
 	replied bool
 }
 
 // Run supervises a command to its end, which may be long after the reply. When
 // ctx ends, it stops the command. It takes over the process: call Spec.Enter
 // first, and wait for no other child meanwhile.
-func Run(ctx context.Context, spec Spec, host Host, proc Process) error {
+func Run(ctx context.Context, spec Spec, host Host, caller Caller) error {
 	cwd, _ := syscall.Getwd() // with no links in it, so that two names for one folder compare equal
-	spec.Dir = cmp.Or(spec.Dir, os.Getenv(DirVariable))
-	s := &supervisor{spec: spec, proc: proc, origin: newOrigin(spec.Output, host, spec.label(), cwd), matched: make(chan struct{}, 1)}
+	s := &supervisor{pipeline: pipeline{recorder: newRecorder(spec, host, cwd)}, caller: caller, matched: make(chan struct{}, 1)}
+	defer s.close()
 	ends, err := s.openPipes()
 	if err != nil {
 		return err
 	}
-	s.guard = startGuard(proc.Guard, ends[0])
 	argv := spec.argv()
-	pid, err := start(argv, proc.Stdin, ends[0], ends[len(ends)-1])
+	s.command, err = proc.Start(argv, caller.Stdin, ends[0], ends[len(ends)-1])
 	for _, end := range ends {
 		end.Close()
 	}
+	s.begin() // after the start, so that the command does not wait for it
 	if err != nil {
-		s.guard.dismiss()
-		return proc.Reply(notStarted(argv[0], err))
+		result := notStarted(argv[0], err)
+		s.end(history.End{ExitCode: &result.Status, Shown: int64(len(result.Stderr))})
+		return caller.Reply(result)
 	}
-	s.guard.watch(pid)
-	result, notices := s.watch(ctx, reap(pid))
-	return s.finish(result, notices)
+	return s.conclude(s.watch(ctx))
 }
 
-// openPipes starts a pump for each stream, and returns the ends for the command.
+// openPipes connects a pipe to each stream, and returns the ends for the command. With Merge, stderr holds only our notices.
 func (s *supervisor) openPipes() (ends []*os.File, err error) {
-	for i, name := range []string{logdir.Stdout, logdir.Stderr} {
-		s.streams[i] = &stream{origin: s.origin, name: name}
-		if s.proc.Echo != nil {
-			s.streams[i].echo.limit = s.spec.budget() / 4
-		}
-		if s.spec.Merge && name == logdir.Stderr {
-			break
-		}
+	stderrSources := 1
+	if s.spec.Merge {
+		stderrSources = 0
+	}
+	var stdoutInputs, stderrInputs []io.Writer
+	s.stdout, stdoutInputs = s.addStream(logdir.Stdout, 1)
+	s.stderr, stderrInputs = s.addStream(logdir.Stderr, stderrSources)
+	if s.caller.Echo != nil {
+		s.stdout.echo.limit = s.spec.Budget() / 4
+	}
+	for _, to := range append(stdoutInputs, stderrInputs...) {
 		read, write, err := os.Pipe()
 		if err != nil {
 			return nil, err
 		}
-		var to io.Writer = s.streams[i]
 		if s.spec.Until != "" {
 			to = io.MultiWriter(to, retrieve.NewWatcher(regexp.MustCompile(s.spec.Until), s.matched))
 		}
-		s.pumps, ends = append(s.pumps, startPump(read, to)), append(ends, write)
+		s.connect(read, to)
+		ends = append(ends, write)
 	}
 	return ends, nil
 }
 
-// live returns the streams that the command writes to.
-func (s *supervisor) live() []*stream { return s.streams[:len(s.pumps)] }
-
-// after is time.After, but never for a zero duration.
-func after(d time.Duration) <-chan time.Time {
-	if d == 0 {
+// after is time.After for a request's seconds, but never fires for 0.
+func after(seconds float64) <-chan time.Time {
+	if seconds == 0 {
 		return nil
 	}
-	return time.After(d)
+	return time.After(Seconds(seconds))
 }
 
 // watch returns once the command has ended, by itself or not.
-func (s *supervisor) watch(ctx context.Context, ended <-chan syscall.WaitStatus) (result Result, notices []string) {
+func (s *supervisor) watch(ctx context.Context) history.End {
 	timeout, waited := after(s.spec.Timeout), after(s.spec.Wait)
 	var echoing, following, polling <-chan time.Time
-	if s.proc.Echo != nil {
-		echoing = after(echoAfter)
+	if s.caller.Echo != nil {
+		echoing = time.After(echoAfter)
 	}
 	for {
 		select {
-		case status := <-ended:
-			return Ended(exitCode(status), false), nil
+		case exitCode := <-s.command.Exited:
+			return history.End{ExitCode: &exitCode}
 		case <-timeout:
-			s.stop(syscall.SIGTERM, ended)
-			return Ended(-1, true), []string{fmt.Sprintf("[spillway: the command timed out after %v and was stopped]", s.spec.Timeout)}
+			s.command.Stop(syscall.SIGTERM)
+			s.stderr.notices = []string{fmt.Sprintf("[spillway: the command timed out after %v and was stopped]", Seconds(s.spec.Timeout))}
+			return history.End{ExitCode: new(-1), TimedOut: true}
 		case <-ctx.Done():
-			cause, ok := errors.AsType[Signalled](context.Cause(ctx))
-			if !ok {
-				cause.Signal = syscall.SIGTERM
-			}
-			return s.stop(cause.Signal, ended), nil
+			return history.End{ExitCode: new(s.command.Stop(proc.SignalOf(ctx)))}
 		case <-echoing:
-			for i, stream := range s.live() {
-				stream.startEcho(s.proc.Echo[i])
-			}
-			following = after(followAfter - echoAfter)
+			s.stdout.startEcho(s.caller.Echo)
+			following = time.After(followAfter - echoAfter)
 		case <-following:
-			for _, stream := range s.live() {
-				stream.echoPointer()
-			}
+			s.stdout.echoPointer(s.follow()[s.stdout.logName()].Pointer)
 		case <-waited:
-			polling = s.becomeJob()
+			polling = s.replyAsJob()
 		case <-s.matched:
-			polling = s.becomeJob()
+			polling = s.replyAsJob()
 		case <-polling:
-			if s.streams[0].askedToStop() {
-				return s.stop(syscall.SIGTERM, ended), nil
+			if s.side.AskedToStop() {
+				return history.End{ExitCode: new(s.command.Stop(syscall.SIGTERM)), Killed: true}
 			}
 		}
 	}
 }
 
-// stop ends every descendant. A command that handled the signal and exited with 0 was still cut short.
-func (s *supervisor) stop(first syscall.Signal, ended <-chan syscall.WaitStatus) Result {
-	self := os.Getpid()
-	sweep(first, func(p process) bool { return p.parent == self && p.pid != s.guard.pid })
-	select {
-	case status := <-ended:
-		return Ended(cmp.Or(exitCode(status), -int(first)), false)
-	case <-time.After(grace): // it is another user's, or stuck in the kernel
-		return Ended(-int(first), false)
-	}
-}
-
-// becomeJob replies while the command runs, and returns when to look for a request to stop.
-func (s *supervisor) becomeJob() <-chan time.Time {
+// replyAsJob replies while the command runs, and returns when to look for a request to stop.
+func (s *supervisor) replyAsJob() <-chan time.Time {
 	if !s.replied {
 		s.replied = true
-		result := StillRunning(s.origin.run)
-		result.ExecutionTime = time.Since(s.origin.started).Seconds()
-		var followed bool
-		result.Stdout, result.StdoutArtifact, followed = s.streams[0].soFar()
-		if !s.spec.Merge {
-			result.Stderr, result.StderrArtifact, _ = s.streams[1].soFar()
-		}
-		if !followed {
+		result := StillRunning(s.run.ID)
+		result.ExecutionTime = time.Since(s.run.Started).Seconds()
+		if !s.becomeJob() {
 			result.JobID = ""
 			result.Error = fmt.Sprintf("the command runs on, but no job could be recorded for it; stop it with: kill %d", os.Getpid())
 		}
-		_ = s.proc.Reply(result) // the job is listed whether or not anyone heard
+		s.replyWhileRunning()
+		_ = s.send(result) // the job is listed whether or not anyone heard
 	}
 	return time.Tick(stopPoll)
 }
 
-func (s *supervisor) finish(result Result, notices []string) error {
-	result.ExecutionTime = time.Since(s.origin.started).Seconds()
-	var held []*os.File
-	deadline := time.Now().Add(lingerFor)
-	for _, pump := range s.pumps {
-		if pump.stop(deadline) {
-			held = append(held, pump.pipe)
-		}
-	}
-	s.guard.dismiss()
+// conclude takes the rest of the output, records the run's end, and replies unless a job has done so already.
+func (s *supervisor) conclude(end history.End) error {
+	end.Duration = time.Since(s.run.Started)
+	result := Ended(*end.ExitCode, end.TimedOut)
+	result.ExecutionTime = end.Duration.Seconds()
+	held := s.stopPumps()
+	s.command.Release()
 	if len(held) > 0 {
-		var notice string
-		result.BackgroundArtifact, notice = s.handOff(held)
-		notices = append(notices, notice)
+		var notices []string
+		result.BackgroundArtifact, notices = s.handOff(held, s.caller.HandOff)
+		s.stderr.notices = append(s.stderr.notices, notices...)
 	}
-	end := logdir.End{ExitCode: &result.ExitCode, TimedOut: result.TimedOut}
-	stage := Done
 	if s.replied {
-		stage = DoneUnseen
-	}
-	// A job has ended when its stdout has, so that one is last.
-	result.Stderr, result.StderrArtifact = s.streams[1].finish(end, stage, notices)
-	result.Stdout, result.StdoutArtifact = s.streams[0].finish(end, stage, nil)
-	if s.replied {
+		s.closeLogs()
+		s.finish(end)
 		return nil
 	}
-	err := s.proc.Reply(result)
+	s.reply(preview.Options{Failed: !result.Success})
+	s.finish(end)
+	err := s.send(result)
 	if err != nil {
-		s.streams[1].keep(end)
-		s.streams[0].keep(end)
+		s.saveUnseen()
 	}
 	return err
 }
 
-func (s *supervisor) handOff(pipes []*os.File) (pointer, notice string) {
-	const prefix = "[spillway: a background process is still running; "
-	pointer, err := s.proc.HandOff(pipes)
-	switch {
-	case err != nil:
-		return "", fmt.Sprintf("%sits output cannot be taken: %v]", prefix, err)
-	case pointer == "":
-		return "", prefix + "its later output is not saved]"
+// stopPumps returns the pipes that background processes still hold.
+func (s *supervisor) stopPumps() (held []*os.File) {
+	deadline := time.Now().Add(lingerFor)
+	for _, pump := range s.pumps {
+		if pipe := pump.stop(deadline); pipe != nil {
+			held = append(held, pipe)
+		}
 	}
-	return pointer, prefix + "its later output goes to " + pointer + "]"
+	return held
+}
+
+func (s *supervisor) send(result Result) error {
+	result.Stdout, result.StdoutArtifact = s.stdout.text, s.stdout.pointer
+	result.Stderr, result.StderrArtifact = s.stderr.text, s.stderr.pointer
+	return s.caller.Reply(result)
 }

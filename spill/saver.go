@@ -12,27 +12,30 @@ import (
 
 // saver is the path of a stream that is being saved: masker, then log, then preview.
 type saver struct {
-	host    Host
-	input   io.Writer
-	masker  *mask.Writer   // nil with NoRedact
+	recorder *recorder
+	// inputs has one for each of the stream's sources. Each has its own masker, so that another cannot split a secret.
+	inputs  []io.Writer
+	maskers []*mask.Writer
 	log     *logdir.Writer // nil if nothing is saved
 	preview *preview.Builder
 	relay   *relay
 	notices []string
-	removed bool
-	stray   error
 }
 
-func (o *origin) newSaver(stream string) *saver {
-	s := &saver{host: o.host, preview: preview.New(o.budget())}
+func newSaver(r *recorder, stream string, sources int) *saver {
+	s := &saver{recorder: r, preview: preview.New(r.spec.Budget())}
 	s.relay = newRelay(s.preview)
-	s.input = s.relay
-	if s.log, s.notices = o.createLog(stream, s.relay); s.log != nil {
-		s.input = s.log
+	var masked io.Writer = s.relay
+	if s.log, s.notices = r.createLog(stream, s.relay); s.log != nil {
+		masked = s.log
 	}
-	if !o.NoRedact {
-		s.masker = mask.NewWriter(s.input, o.environ())
-		s.input = s.masker
+	for range sources {
+		input := masked
+		if r.spec.Redacts() {
+			masker := mask.NewWriter(masked, r.environ())
+			input, s.maskers = masker, append(s.maskers, masker)
+		}
+		s.inputs = append(s.inputs, input)
 	}
 	return s
 }
@@ -43,44 +46,40 @@ func DroppedNotice(bytes int64, why string) string {
 }
 
 // write cannot fail, because neither a log nor a preview does.
-func (s *saver) write(p []byte) { _, _ = s.input.Write(p) }
+func (s *saver) write(source int, p []byte) { _, _ = s.inputs[source].Write(p) }
 
-func (s *saver) close(end logdir.End) {
-	if s.masker != nil {
-		_ = s.masker.Close()
-		end.Masked = s.masker.Count()
+func (s *saver) masks() (count int) {
+	for _, masker := range s.maskers {
+		count += masker.Count()
+	}
+	return count
+}
+
+func (s *saver) close() {
+	for _, masker := range s.maskers {
+		_ = masker.Close()
 	}
 	if s.log == nil {
 		return
 	}
-	s.log.Close(end)
-	switch lost, cutOff, why := s.log.Loss(); {
+	s.log.Close()
+	s.log.End.Masked = s.masks()
+	s.recorder.noteLog(s.log)
+	switch cutOff, why := s.log.Loss(); {
 	case why == nil:
 	case errors.Is(why, logdir.ErrRemoved):
-		s.removed = true
 		s.notices = append(s.notices, notSaved(why))
 	case cutOff:
 		s.notices = append(s.notices, fmt.Sprintf("[spillway: only the first %d bytes were saved: %v]", s.log.Size(), why))
 	default:
-		s.notices = append(s.notices, DroppedNotice(lost, why.Error()))
+		s.notices = append(s.notices, DroppedNotice(s.log.End.Dropped, why.Error()))
 	}
-}
-
-func (s *saver) pointer(stage Stage) (pointer string) {
-	if s.log == nil || s.removed {
-		return ""
-	}
-	pointer, s.stray = s.host.Announce(s.log, stage)
-	return pointer
 }
 
 func (s *saver) render(o preview.Options) string {
 	o.Notices = append(o.Notices, s.notices...)
-	if s.stray != nil {
-		o.Notices = append(o.Notices, fmt.Sprintf("[spillway: this log is a local file, and not in the store: %v]", s.stray))
-	}
-	if s.masker != nil && s.masker.Count() > 0 {
-		o.Notices = append(o.Notices, mask.Notice(s.masker.Count()))
+	if count := s.masks(); count > 0 {
+		o.Notices = append(o.Notices, mask.Notice(count))
 	}
 	s.relay.wait()
 	return s.preview.Render(o)

@@ -13,20 +13,33 @@ import (
 // stream takes one of a command's outputs. It holds the bytes while they could
 // still be the reply as they are, and starts saving once they cannot.
 type stream struct {
-	*origin
-	name string
+	spec     Spec
+	recorder *recorder
+	name     string
+	sources  int
 
 	mu      sync.Mutex
 	held    []byte
-	over    bool // held was given up
+	over    bool // the stream has outgrown its budget, and held has only its start
 	saving  *saver
 	echo    echo
 	bytes   int64
 	lines   int64
 	midLine bool
+
+	// notices are lines of ours, for the end of the stream's reply.
+	notices []string
+	// text and pointer are that reply, once it is made.
+	text, pointer string
 }
 
-func (s *stream) Write(p []byte) (int, error) {
+// input is where one of a stream's sources writes.
+type input struct {
+	*stream
+	source int
+}
+
+func (s input) Write(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
@@ -35,12 +48,12 @@ func (s *stream) Write(p []byte) (int, error) {
 	s.bytes += int64(len(p))
 	s.lines += int64(bytes.Count(p, []byte{'\n'}))
 	s.midLine = p[len(p)-1] != '\n'
-	if !s.over && s.bytes > int64(max(s.budget(), s.Whole)) {
+	if !s.over && s.bytes > int64(max(s.spec.Budget(), s.spec.Whole)) {
 		s.save()
 		s.over = true
 	}
 	if s.saving != nil {
-		s.saving.write(p)
+		s.saving.write(s.source, p)
 	}
 	// What the echo may still show is held even after the rest is given up.
 	if !s.over {
@@ -52,21 +65,23 @@ func (s *stream) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// save starts the log and the preview, if they have not started.
-func (s *stream) save() *saver {
-	if s.saving == nil {
-		s.saving = s.newSaver(s.name)
-		s.saving.write(s.held)
+// save starts the log and the preview, if they have not started. A stream with several sources must be saved from its start.
+func (s *stream) save() {
+	if s.saving == nil && s.sources > 0 {
+		s.saving = newSaver(s.recorder, s.name, s.sources)
+		s.saving.write(0, s.held)
 	}
-	return s.saving
 }
 
-// follow starts saving now, and returns the path of the live log or "".
-func (s *stream) follow() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.save().pointer(Live)
+// log is nil unless the stream is being saved.
+func (s *stream) log() *logdir.Writer {
+	if s.saving == nil {
+		return nil
+	}
+	return s.saving.log
 }
+
+func (s *stream) logName() string { return logdir.Name(s.name, s.recorder.run.ID) }
 
 func (s *stream) lineCount() int64 {
 	if s.midLine {
@@ -76,61 +91,47 @@ func (s *stream) lineCount() int64 {
 }
 
 // verbatim returns the output and then the notices, if they make a reply as they are.
-func (s *stream) verbatim(succeeded bool, notices []string) (text string, ok bool) {
+func (s *stream) verbatim(succeeded bool) (text string, ok bool) {
 	if !s.echo.everything {
-		if s.over || s.Text && !utf8.Valid(s.held) {
+		if s.over || s.spec.Text && !utf8.Valid(s.held) {
 			return "", false
 		}
 		text = string(s.held[s.echo.shown:])
 	}
-	if len(notices) > 0 {
+	if len(s.notices) > 0 {
 		if s.midLine {
 			text += "\n"
 		}
-		text += strings.Join(notices, "\n") + "\n"
+		text += strings.Join(s.notices, "\n") + "\n"
 	}
-	limit := s.budget()
+	limit := s.spec.Budget()
 	if succeeded {
-		limit = max(limit, s.Whole)
+		limit = max(limit, s.spec.Whole)
 	}
 	fits := len(s.echo.said)+len(text) <= limit && s.fitsLines(text, succeeded)
 	return text, s.bytes == 0 || s.echo.everything || fits
 }
 
-// finish closes the stream and returns its reply and the path of its log, if any.
-func (s *stream) finish(end logdir.End, stage Stage, notices []string) (text, pointer string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	failed := end.ExitCode != nil && *end.ExitCode != 0
-	text, ok := s.verbatim(!failed, notices)
-	if ok && s.saving == nil {
-		return text, ""
+// makeReply sets text and pointer. The stream must be saved by now, unless it passes verbatim.
+func (s *stream) makeReply(layout preview.Options, d Delivery) {
+	if d.NotIndexed != "" {
+		s.notices = append(s.notices, notIndexedNotice(d))
 	}
-	s.save().close(end)
-	pointer = s.saving.pointer(stage)
-	if !ok {
-		text = s.render(preview.Options{Failed: failed, Unknown: end.ExitCode == nil, Pointer: pointer, Notices: notices})
+	var ok bool
+	s.pointer = d.Pointer
+	if s.text, ok = s.verbatim(!layout.Failed); !ok {
+		layout.Pointer, layout.Notices = d.Pointer, s.notices
+		s.text = s.render(layout)
 	}
-	return text, pointer
+	s.notices = nil
 }
 
-// soFar is finish for a command that goes on as a job. It reports whether the job can be followed.
-func (s *stream) soFar() (text, pointer string, followed bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	text, ok := s.verbatim(false, nil)
-	if log := s.save().log; log != nil && log.Home != "" {
-		followed = log.BecomeJob(log.Size()) == nil
-	}
-	pointer = s.saving.pointer(Live)
-	if !ok {
-		text = s.render(preview.Options{Unknown: true, Pointer: pointer})
-	}
-	return text, pointer, followed
+func notIndexedNotice(d Delivery) string {
+	return "[spillway: this log is a local file, and not in the store: " + d.NotIndexed + "]"
 }
 
 func (s *stream) render(o preview.Options) string {
-	o.Budget, o.OmitHead = max(1, s.budget()-len(s.echo.said)), s.echo.shown
+	o.Budget, o.OmitHead = max(1, s.spec.Budget()-len(s.echo.said)), s.echo.shown
 	o.Bytes, o.Lines = s.bytes, s.lineCount()
 	text := s.saving.render(o)
 	for o.Budget > 1 && !s.fitsLines(text, false) {
@@ -138,20 +139,4 @@ func (s *stream) render(o preview.Options) string {
 		text = s.saving.render(o)
 	}
 	return text
-}
-
-// keep saves a finished stream that passed as it was, for when its reply reached nobody.
-func (s *stream) keep(end logdir.End) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.saving == nil && s.bytes > 0 {
-		s.save().close(end)
-		s.saving.pointer(DoneUnseen)
-	}
-}
-
-func (s *stream) askedToStop() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.saving != nil && s.saving.log != nil && s.saving.log.AskedToStop()
 }

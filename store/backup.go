@@ -44,13 +44,13 @@ type backupItem struct {
 }
 
 // Backup writes a consistent snapshot to w. With openLog it includes the finished
-// logs in the store. It refuses a damaged store, whose backup would pass for whole.
+// runs, and the finished logs in the store. It refuses a damaged store, whose backup would pass for whole.
 func (s *Store) Backup(by Actor, w io.Writer, openLog func(*Record) (*os.File, error)) error {
 	var view *Snapshot
 	var removed []backupRow
 	err := s.write(func(b *batch) error {
 		view = s.snapshot()
-		for ref := range s.doomed {
+		for ref := range s.pendingDeletes {
 			removed = append(removed, backupRow{Key: dbKey(spentSpace, ref), Value: []byte{}})
 		}
 		b.audit(by, "backup", 1)
@@ -105,14 +105,16 @@ func (v *Snapshot) backupRows(out *backupWriter, rows []backupRow) error {
 func (v *Snapshot) backupRecord(out *backupWriter, r *Record, openLog func(*Record) (*os.File, error)) error {
 	var content io.Reader
 	switch {
-	case r.Log == nil:
+	case r.IsArtifact():
 		data, err := v.Content(r)
 		if err != nil {
 			return err
 		}
 		content = bytes.NewReader(data)
-	case openLog == nil || !r.disposable():
+	case openLog == nil || r.Running() || r.Log != nil && r.Log.External():
 		return nil
+	case r.Run != nil:
+		content = bytes.NewReader(nil)
 	default:
 		file, err := openLog(r)
 		if errors.Is(err, fs.ErrNotExist) {

@@ -1,14 +1,17 @@
 package store
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"time"
 )
 
-// maxBatch writes, of at most three edits each, fit in one transaction.
-const maxBatch = 128
+// A batch takes at most maxBatch writes. It also stops short of a transaction's size by
+// maxWriteEdits, which no one write exceeds, so that each write is atomic.
+const (
+	maxBatch      = 128
+	maxWriteEdits = 64
+)
 
 // Change says that a commit replaced Old with New. Either may be nil.
 type Change struct {
@@ -44,10 +47,10 @@ type batch struct {
 	now    time.Time
 	cloned map[string]bool
 
-	edits   []edit
-	changes []Change
-	doomed  map[string]doom
-	newKeys []sealKey
+	edits          []edit
+	changes        []Change
+	pendingDeletes map[string]pendingDelete
+	newKeys        []sealKey
 	// atFloor is the refusal for writes that need disk space, if there is none to spare.
 	atFloor error
 }
@@ -81,7 +84,7 @@ func (s *Store) commit(first *request) {
 	requests := []*request{first}
 	refusals := []error{first.stage(b)}
 gather:
-	for len(requests) < maxBatch {
+	for len(requests) < maxBatch && len(b.edits) <= editsPerTxn-maxWriteEdits {
 		select {
 		case req := <-s.writes:
 			requests = append(requests, req)
@@ -90,7 +93,7 @@ gather:
 			break gather
 		}
 	}
-	err := s.land(b)
+	err := s.apply(b)
 	for i, req := range requests {
 		// A refusal may rest on a write of this batch, so it falls with the batch.
 		if err != nil {
@@ -105,25 +108,29 @@ func (s *Store) newBatch() *batch {
 	next.projects = maps.Clone(next.projects)
 	next.settled = make(chan struct{})
 	return &batch{
-		state:   &next,
-		store:   s,
-		now:     s.now(),
-		cloned:  map[string]bool{},
-		doomed:  map[string]doom{},
-		atFloor: s.disk.checkFloor(),
+		state:          &next,
+		store:          s,
+		now:            s.now(),
+		cloned:         map[string]bool{},
+		pendingDeletes: map[string]pendingDelete{},
+		atFloor:        s.disk.checkFloor(),
 	}
 }
 
-// land commits the batch, shows it to readers, and carries out its removals.
-func (s *Store) land(b *batch) error {
-	if len(b.edits) == 0 {
+// apply commits the batch, shows it to readers, and carries out its removals.
+func (s *Store) apply(b *batch) error {
+	if len(b.edits) == 0 && len(b.pendingDeletes) == 0 {
 		return nil
 	}
-	if len(b.doomed) > 0 {
-		maps.Copy(b.doomed, s.doomed)
-		b.edits = append(b.edits, s.journal(b.doomed)...)
+	if len(b.pendingDeletes) > 0 {
+		maps.Copy(b.pendingDeletes, s.pendingDeletes)
+		b.edits = append(b.edits, s.journal(b.pendingDeletes)...)
 	}
-	if err := cmp.Or(s.Failure(), s.disk.makeRoom()); err != nil {
+	err := s.Failure()
+	if err == nil {
+		err = s.disk.makeRoom()
+	}
+	if err != nil {
 		s.keys.free = append(s.keys.free, b.newKeys...)
 		return err
 	}
@@ -142,11 +149,11 @@ func (s *Store) land(b *batch) error {
 	s.state.Store(b.state)
 	s.opts.OnChange(b.changes)
 	close(b.settled)
-	if len(b.doomed) == 0 {
+	if len(b.pendingDeletes) == 0 {
 		return nil
 	}
-	s.doomed = b.doomed
-	return s.reap()
+	s.pendingDeletes = b.pendingDeletes
+	return s.finishDeletes()
 }
 
 // Failure returns the ErrFailed that has ended the store's writes, if any.
@@ -188,9 +195,9 @@ func (b *batch) save(p *project, old, r *Record) {
 
 // spent reports whether a record of this ref was ever removed.
 func (b *batch) spent(ref string) (bool, error) {
-	_, now := b.doomed[ref]
-	_, earlier := b.store.doomed[ref]
-	if now || earlier {
+	_, inBatch := b.pendingDeletes[ref]
+	_, earlier := b.store.pendingDeletes[ref]
+	if inBatch || earlier {
 		return true, nil
 	}
 	return b.store.db.has(dbKey(spentSpace, ref))

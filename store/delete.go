@@ -17,7 +17,7 @@ func (s *Store) Delete(by Actor, id, expected uuid.UUID, subject string) error {
 		r, err := p.live(id, subject, b.now)
 		switch {
 		case errors.Is(err, ErrDamaged):
-			b.dropLost(p, makeRef(artifactClass, id, p.Name))
+			b.dropDamaged(p, makeRef(artifactClass, id, p.Name))
 		case err != nil:
 			return err
 		case r.Version != expected:

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -16,25 +17,45 @@ func (sel Selector) matches(r *Record) bool {
 	return r.Subject == sel.Subject || sel.Sources[r.Source]
 }
 
-// selected includes what has expired and is not yet swept.
+// selected includes what has expired and is not yet swept. A run brings its logs. A log brings
+// its run, which holds its command, unless the run has another log that was not selected.
 func (p *project) selected(sel Selector) (records []*Record) {
+	picked := map[*Record]bool{}
+	pick := func(r *Record) {
+		if !picked[r] {
+			picked[r], records = true, append(records, r)
+		}
+	}
 	p.bySubject.AscendGreaterOrEqual(&Record{Subject: sel.Subject}, func(r *Record) bool {
 		if sel.matches(r) {
-			records = append(records, r)
+			pick(r)
 		}
 		return sel.Subject == "" || sel.Subject == r.Subject
 	})
+	for _, r := range slices.Clone(records) {
+		if run := p.runOf(r); run != nil {
+			logs := p.logsOf(run)
+			if r == run || !slices.ContainsFunc(logs, func(log *Record) bool { return !picked[log] }) {
+				for _, part := range append(logs, run) {
+					pick(part)
+				}
+			}
+		}
+	}
 	return records
 }
 
 // Counts numbers records by class.
-type Counts struct{ Artifacts, Logs int }
+type Counts struct{ Artifacts, Logs, Runs int }
 
 func (c *Counts) add(ref string) {
-	if ref[0] == logClass {
-		c.Logs++
-	} else {
+	switch ref[0] {
+	case artifactClass:
 		c.Artifacts++
+	case logClass:
+		c.Logs++
+	case runClass:
+		c.Runs++
 	}
 }
 
@@ -55,17 +76,19 @@ func (s *Store) Erase(by Actor, sel Selector) (e Erasure, err error) {
 			return err
 		}
 		records = p.selected(sel)
+		sources := map[uuid.UUID]bool{}
 		for _, r := range records {
+			sources[r.Source] = true
 			b.drop(p, r, true)
 			e.Deleted.add(r.ref())
 		}
-		for ref, d := range p.lost {
+		for ref, d := range p.damaged {
 			if d.record == nil || sel.matches(d.record) {
-				b.dropLost(p, ref)
+				b.dropDamaged(p, ref)
 			}
 		}
 		p.erasures++
-		b.changes = append(b.changes, Change{Project: p.Name, Erased: sel.matches})
+		b.changes = append(b.changes, Change{Project: p.Name, Erased: func(r *Record) bool { return sel.matches(r) || sources[r.Source] }})
 		e.ID = b.audit(by, "erase", int64(len(records))).ID
 		return nil
 	})
@@ -73,7 +96,7 @@ func (s *Store) Erase(by Actor, sel Selector) (e Erasure, err error) {
 		return e, err
 	}
 	err = s.write(func(*batch) (err error) {
-		if err := s.reap(); err != nil { // what an earlier removal could not finish
+		if err := s.finishDeletes(); err != nil { // what an earlier removal could not finish
 			return err
 		}
 		e.Completed = s.now()
@@ -89,7 +112,7 @@ func (s *Store) residue(project string, sel Selector, erased []*Record) (left Co
 	for _, r := range erased {
 		refs[r.ref()] = true
 	}
-	for ref, d := range s.doomed {
+	for ref, d := range s.pendingDeletes {
 		if d.record != nil && d.record.Project == project && sel.matches(d.record) {
 			refs[ref] = true
 		}

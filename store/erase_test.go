@@ -65,8 +65,8 @@ func TestErasureThatACrashCutsShortIsFinished(t *testing.T) {
 	}
 
 	var shredded []string
-	b.removed = func(log *Record, shred bool) error {
-		if shred {
+	b.removed = func(log *Record, erased bool) error {
+		if erased {
 			shredded = append(shredded, log.Name)
 		}
 		return nil
@@ -93,8 +93,7 @@ func TestFileThatWillNotGoIsResidualUntilItDoes(t *testing.T) {
 			t.Fatalf("with fault %v: %+v, %v", step.fault, e, err)
 		}
 	}
-	_, err := b.SaveLog(actor, LogState{Name: "one", Subject: "ann"})
-	wantError(t, err, ErrNotFound)
+	wantError(t, b.SaveRun(actor, b.run("one", "ann"), nil), ErrNotFound)
 }
 
 func TestErasureLargerThanATransaction(t *testing.T) {
@@ -138,14 +137,14 @@ func TestExportIsASnapshotThatOnlyErasureEnds(t *testing.T) {
 func TestJournalComesInPartsAndLeavesNone(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	doomed := map[string]doom{}
+	pending := map[string]pendingDelete{}
 	for range 50_001 {
-		doomed[makeRef(logClass, uuid.New(), DefaultProject)] = doom{}
+		pending[makeRef(logClass, uuid.New(), DefaultProject)] = pendingDelete{}
 	}
 	var s Store
-	check(t, b.db.apply(s.journal(doomed)))
+	check(t, b.db.apply(s.journal(pending)))
 	b.reopen()
-	for ref := range doomed {
+	for ref := range pending {
 		if spent, err := b.db.has(dbKey(spentSpace, ref)); !spent {
 			t.Fatalf("a removal was not finished: %v", err)
 		}

@@ -44,7 +44,7 @@ func (v *Snapshot) Content(r *Record) ([]byte, error) {
 // Export is a snapshot of the records that a Selector picked.
 type Export struct {
 	*Snapshot
-	Artifacts, Logs []*Record
+	Artifacts, Logs, Runs []*Record
 }
 
 // Export takes a snapshot and audits it. The caller reads each artifact's content in turn.
@@ -57,13 +57,16 @@ func (s *Store) Export(by Actor, sel Selector) (*Export, error) {
 		}
 		e.Snapshot = s.snapshot()
 		for _, r := range p.selected(sel) {
-			if r.Log != nil {
+			switch {
+			case r.Log != nil:
 				e.Logs = append(e.Logs, r)
-			} else {
+			case r.Run != nil:
+				e.Runs = append(e.Runs, r)
+			default:
 				e.Artifacts = append(e.Artifacts, r)
 			}
 		}
-		b.audit(by, "export", int64(len(e.Artifacts)+len(e.Logs)))
+		b.audit(by, "export", int64(len(e.Artifacts)+len(e.Logs)+len(e.Runs)))
 		return nil
 	})
 	if err != nil && e.Snapshot != nil {

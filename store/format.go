@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the version of the data directory that this build reads and writes.
-const Format = 1
+const Format = 2
 
 // The store's files in the data directory.
 const (
@@ -40,6 +40,7 @@ const (
 const (
 	artifactClass = 'a'
 	logClass      = 'l'
+	runClass      = 'r'
 	refHeader     = 1 + len(uuid.UUID{})
 )
 
@@ -53,12 +54,19 @@ func refProject(ref string) string { return ref[refHeader:] }
 func dbKey(space byte, rest string) []byte { return append([]byte{space}, rest...) }
 func projectKey(name string) []byte        { return dbKey(projectSpace, name) }
 
-// checkFormat refuses a data directory of a later release, and marks a new one.
+// checkFormat refuses a data directory of a later release. It marks any other as ours
+// before anything is written to it, so that an earlier release refuses it from then on.
 func checkFormat(dir string) error {
 	path := filepath.Join(dir, formatFile)
 	text, err := os.ReadFile(path)
+	mark := func() error {
+		if err := renameio.WriteFile(path, fmt.Appendf(nil, "%d\n", Format), 0o600, renameio.WithTempDir(dir)); err != nil {
+			return err
+		}
+		return syncPath(dir)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return renameio.WriteFile(path, fmt.Appendf(nil, "%d\n", Format), 0o600)
+		return mark()
 	}
 	if err != nil {
 		return err
@@ -69,6 +77,8 @@ func checkFormat(dir string) error {
 		return damaged("%s holds no format version", path)
 	case version > Format:
 		return fmt.Errorf("%s is in format %d, and this spillway reads up to format %d: upgrade spillway", dir, version, Format)
+	case version < Format:
+		return mark()
 	}
 	return nil
 }

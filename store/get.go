@@ -67,7 +67,7 @@ func (p *project) live(id uuid.UUID, subject string, now time.Time) (*Record, er
 }
 
 func (p *project) checkIntact(id uuid.UUID) error {
-	if _, lost := p.lost[makeRef(artifactClass, id, p.Name)]; lost {
+	if _, found := p.damaged[makeRef(artifactClass, id, p.Name)]; found {
 		return damaged("the record or the key of artifact %s is lost", id)
 	}
 	return nil

@@ -55,7 +55,7 @@ func (s *Store) load() error {
 	if err := s.keys.renew(spare); err != nil {
 		return err
 	}
-	return s.reap()
+	return s.finishDeletes()
 }
 
 func (l *loader) readAll(txn *badger.Txn) error {
@@ -71,7 +71,7 @@ func (l *loader) readAll(txn *badger.Txn) error {
 	}
 	for ref, c := range l.claims {
 		l.inUse[c.slot] = true
-		l.lose(ref, doom{slots: []uint32{c.slot}})
+		l.setAside(ref, pendingDelete{slots: []uint32{c.slot}})
 	}
 	return err
 }
@@ -114,7 +114,7 @@ func (l *loader) readJournal(e edit) error {
 	l.store.journalParts++
 	for _, ref := range refs {
 		l.journaled[string(ref)] = true
-		l.store.doomed[string(ref)] = doom{}
+		l.store.pendingDeletes[string(ref)] = pendingDelete{erased: true}
 	}
 	return nil
 }
@@ -128,7 +128,7 @@ func (l *loader) readRecord(e edit) error {
 	if r == nil {
 		// If the record has a claim, readAll adds its slot.
 		if len(ref) > refHeader && CheckProjectName(refProject(ref)) == nil {
-			l.lose(ref, doom{})
+			l.setAside(ref, pendingDelete{})
 		}
 		return nil
 	}
@@ -136,7 +136,7 @@ func (l *loader) readRecord(e edit) error {
 	delete(l.claims, ref)
 	l.inUse[r.key.slot] = true
 	if l.journaled[ref] || r.Revision < claimed.revision {
-		l.lose(ref, doom{record: r, slots: []uint32{r.key.slot}})
+		l.setAside(ref, pendingDelete{record: r, slots: []uint32{r.key.slot}})
 		return nil
 	}
 	r.shareStrings()
@@ -147,18 +147,18 @@ func (l *loader) readRecord(e edit) error {
 	return nil
 }
 
-// lose files a record that cannot be served: it is either half removed or damaged.
-func (l *loader) lose(ref string, d doom) {
-	d.shred = true
+// setAside takes a record that cannot be served: it is either half removed or damaged.
+func (l *loader) setAside(ref string, d pendingDelete) {
+	d.erased = true
 	if _, err := l.txn.Get(dbKey(spentSpace, ref)); err == nil || l.journaled[ref] {
-		l.store.doomed[ref] = d
+		l.store.pendingDeletes[ref] = d
 		return
 	}
 	p := l.projectOrDefaults(refProject(ref))
-	if p.lost == nil {
-		p.lost = map[string]doom{}
+	if p.damaged == nil {
+		p.damaged = map[string]pendingDelete{}
 	}
-	p.lost[ref] = d
+	p.damaged[ref] = d
 }
 
 // shareStrings drops the copies that decoding makes of text that many records have in common.
@@ -166,6 +166,9 @@ func (r *Record) shareStrings() {
 	r.Project = unique.Make(r.Project).Value()
 	r.Subject = unique.Make(r.Subject).Value()
 	r.Kind = unique.Make(r.Kind).Value()
+	if r.Run != nil {
+		r.Run.Subject, r.Run.Session, r.Run.Cwd = r.Subject, unique.Make(r.Run.Session).Value(), unique.Make(r.Run.Cwd).Value()
+	}
 	if r.File == r.Name {
 		r.File = r.Name // the same bytes, and no longer a second copy
 	}

@@ -2,54 +2,45 @@ package store
 
 import (
 	"iter"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/google/uuid"
 )
 
-// Log is what the index knows of a log besides its Record, whose Created and
-// Updated are the command's start and end. The bytes are a plain file elsewhere.
+// Log is what the index knows of a log besides its Record, whose Created is its
+// run's start and whose Updated is its own end. The bytes are a plain file elsewhere.
 type Log struct {
-	// Home is the folder that its writer used, if that is not the project's own.
-	Home string `json:"home,omitempty"`
-	// Dir holds the file in Home's place, if the caller chose a folder.
-	Dir     string `json:"dir,omitempty"`
-	Command string `json:"command,omitempty"`
-	Cwd     string `json:"cwd,omitempty"`
+	// Run and Order are the ID and the Order of the run that wrote it.
+	Run   string `json:"run"`
+	Order int64  `json:"order"`
+	// The file is in SpillDir if the caller chose a folder, else in TempDir if the project's own could not be written.
+	SpillDir string `json:"dir,omitempty"`
+	TempDir  string `json:"home,omitempty"`
 	// Budget is the most of the log that its preview showed.
 	Budget  int  `json:"budget,omitempty"`
 	Running bool `json:"running,omitempty"`
-	// Job is set on the logs of a command that went on after its reply.
-	Job bool `json:"job,omitempty"`
-	// Shown is how many bytes of a job's log have been handed out.
-	Shown int64 `json:"shown,omitempty"`
-	// ExitCode is nil while the command runs, and if its end was never recorded.
-	ExitCode *int `json:"exit_code,omitempty"`
-	TimedOut bool `json:"timed_out,omitempty"`
-	Masked   int  `json:"masked,omitempty"`
+	// Shown is how much of a job's log its first reply covered.
+	Shown  int64 `json:"shown,omitempty"`
+	Masked int   `json:"masked,omitempty"`
 	// Dropped counts the bytes of output that the file does not hold.
 	Dropped int64 `json:"dropped,omitempty"`
 	// Checksum is the file's CRC-32C, if the writer lived to record one.
 	Checksum *uint32 `json:"checksum,omitempty"`
+
+	format1Command
 }
 
 // External reports whether the file is in a folder that the caller chose. It then
 // counts against no limit and shows in no mount, but erasure still removes it.
-func (l *Log) External() bool { return l.Dir != "" }
+func (l *Log) External() bool { return l.SpillDir != "" }
 
-// LogState is a log as its writer last described it.
-type LogState struct {
-	Name, Subject  string
-	Bytes          int64
-	Started, Ended time.Time
-	Log
-}
+// nameID is the ID of a log's record or a run's, given its name.
+func nameID(name string) uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(name)) }
 
-func logID(name string) uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(name)) }
-
-func (p *project) log(name string) (*Record, bool) {
-	return p.byID.Get(&Record{Kind: KindLog, ID: logID(name)})
+// named finds a log or a run, or returns nil.
+func (p *project) named(kind Kind, name string) *Record {
+	r, _ := p.byID.Get(&Record{Kind: kind, ID: nameID(name)})
+	return r
 }
 
 func (p *project) noLog() error {
@@ -57,93 +48,19 @@ func (p *project) noLog() error {
 		p.LogLifetime().Hours(), humanize.IBytes(uint64(p.Logs.MaxBytes)))
 }
 
-// SaveLog adds a log to the index or updates a running one, and evicts older
-// logs to make room. A finished log never changes, and a removed one never returns.
-func (s *Store) SaveLog(by Actor, l LogState) (saved *Record, err error) {
-	if err := CheckSubject(l.Subject); err != nil {
-		return nil, err
-	}
-	err = s.write(func(b *batch) error {
+// DeleteLog removes a log and its file. Its run stays.
+func (s *Store) DeleteLog(by Actor, name string) error {
+	return s.write(func(b *batch) error {
 		p, err := b.edit(by.Project)
 		if err != nil {
 			return err
 		}
-		old, known := p.log(l.Name)
-		if known && !old.Running() {
-			saved = old
-			return nil
-		}
-		r, err := b.nextLog(p, old, l)
-		if err != nil {
-			return err
-		}
-		b.save(p, old, r)
-		if !l.Running {
-			b.audit(by, "log.save", l.Bytes)
-		}
-		b.evict(p, r)
-		saved = r
-		return nil
-	})
-	return saved, err
-}
-
-func (b *batch) nextLog(p *project, old *Record, l LogState) (*Record, error) {
-	var r Record
-	if old != nil {
-		r = *old
-		l.Home, l.Dir = old.Log.Home, old.Log.Dir
-		l.Job, l.Shown = l.Job || old.Log.Job, max(l.Shown, old.Log.Shown)
-	} else {
-		ref := makeRef(logClass, logID(l.Name), p.Name)
-		if spent, err := b.spent(ref); err != nil {
-			return nil, err
-		} else if _, lost := p.lost[ref]; spent || lost {
-			return nil, p.noLog()
-		}
-		key, err := b.newKey()
-		if err != nil {
-			return nil, err
-		}
-		r = Record{
-			Project: p.Name, ID: refID(ref), Version: uuid.New(), Source: uuid.New(),
-			Subject: l.Subject, Kind: KindLog, Name: l.Name, File: l.Name, Created: l.Started.UTC(), key: key,
-		}
-	}
-	r.Bytes, r.Updated, r.Log = l.Bytes, l.Ended.UTC(), &l.Log
-	return &r, nil
-}
-
-// MarkShown moves a job's reading position forward.
-func (s *Store) MarkShown(projectName, name string, shown int64) error {
-	return s.changeLog(projectName, name, func(b *batch, p *project, old *Record) {
-		if shown > old.Log.Shown {
-			r, log := *old, *old.Log
-			log.Shown, r.Log = shown, &log
-			b.save(p, old, &r)
-		}
-	})
-}
-
-// DeleteLog removes a log and its file.
-func (s *Store) DeleteLog(by Actor, name string) error {
-	return s.changeLog(by.Project, name, func(b *batch, p *project, r *Record) {
-		b.drop(p, r, false)
-		b.audit(by, "log.delete", 1)
-	})
-}
-
-func (s *Store) changeLog(projectName, name string, change func(*batch, *project, *Record)) error {
-	return s.write(func(b *batch) error {
-		p, err := b.edit(projectName)
-		if err != nil {
-			return err
-		}
-		r, ok := p.log(name)
-		if !ok {
+		r := p.named(KindLog, name)
+		if r == nil {
 			return p.noLog()
 		}
-		change(b, p, r)
+		b.drop(p, r, false)
+		b.audit(by, "log.delete", 1)
 		return nil
 	})
 }
@@ -154,40 +71,18 @@ func (s *Store) Log(project, name string) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r, ok := p.log(name); ok {
+	if r := p.named(KindLog, name); r != nil {
 		return r, nil
 	}
-	if _, lost := p.lost[makeRef(logClass, logID(name), project)]; lost {
+	if _, found := p.damaged[makeRef(logClass, nameID(name), project)]; found {
 		return nil, damaged("the index entry of log %s is lost", name)
 	}
 	return nil, p.noLog()
 }
 
-// Logs yields a project's logs, newest first.
-func (s *Store) Logs(project string) iter.Seq[*Record] { return s.LogsAfter(project, nil) }
-
-// LogsAfter is Logs, from the one that follows after, if that is set.
-func (s *Store) LogsAfter(project string, after *Record) iter.Seq[*Record] {
-	return func(yield func(*Record) bool) {
-		switch p := s.current().projects[project]; {
-		case p == nil:
-		case after == nil:
-			p.byStart.Descend(yield)
-		default:
-			p.byStart.DescendLessOrEqual(after, func(r *Record) bool { return r.ID == after.ID || yield(r) })
-		}
-	}
-}
-
-// RunningLogs returns the logs whose ends the index has not heard of.
-func (s *Store) RunningLogs(project string) (logs []*Record) {
-	if p := s.current().projects[project]; p != nil {
-		p.running.Ascend(func(r *Record) bool {
-			logs = append(logs, r)
-			return true
-		})
-	}
-	return logs
+// Logs yields a project's logs, newest first, from the one that follows after if that is set.
+func (s *Store) Logs(project string, after *Record) iter.Seq[*Record] {
+	return newestFirst(s.projectOrEmpty(project).logs, after)
 }
 
 // NoLog is the answer for a log that is not to be had. It names the limits that may have taken it.
@@ -198,21 +93,3 @@ func (s *Store) NoLog(project string) error {
 	}
 	return p.noLog()
 }
-
-// evict removes the oldest finished logs until the project is within its total.
-// It spares the logs of keep's command, whose pointers are about to be printed.
-func (b *batch) evict(p *project, keep *Record) {
-	excess := p.usage.LogBytes - p.Logs.MaxBytes
-	var oldest []*Record
-	p.byStart.Ascend(func(r *Record) bool {
-		if excess > 0 && (keep == nil || !r.Created.Equal(keep.Created)) && r.disposable() {
-			oldest = append(oldest, r)
-			excess -= r.Bytes
-		}
-		return excess > 0
-	})
-	b.dropAll(p, oldest, Evicted)
-}
-
-// disposable reports whether the log limits may remove this log.
-func (r *Record) disposable() bool { return !r.Log.Running && !r.Log.External() }

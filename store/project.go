@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"spillway/spill/history"
 )
 
 // DefaultProject always exists.
@@ -30,11 +32,12 @@ type ProjectStatus struct {
 }
 
 func defaultProject(name string, now time.Time) Project {
+	logs := history.DefaultLimits()
 	return Project{
 		Name:      name,
 		Created:   now,
 		Artifacts: ArtifactLimits{MaxObjectBytes: 256 << 10, MaxBytes: 16 << 20, MaxObjects: 128, MaxAgeHours: 720},
-		Logs:      LogLimits{MaxLogBytes: 1 << 30, MaxBytes: 10 << 30, MaxAgeHours: 7 * 24},
+		Logs:      LogLimits{MaxLogBytes: logs.MaxLogBytes, MaxBytes: logs.MaxBytes, MaxAgeHours: int64(logs.MaxAge.Hours())},
 	}
 }
 
@@ -107,7 +110,7 @@ func (s *Store) configure(by Actor, operation string, change func(*Project)) err
 		change(&p.Project)
 		b.edits = append(b.edits, plain(projectKey(p.Name), p.Project))
 		b.audit(by, operation, 1)
-		b.evict(p, nil)
+		b.evict(p, "")
 		return nil
 	})
 }
@@ -136,7 +139,7 @@ func (s *Store) Damage() []string {
 	st := s.current()
 	found := slices.Clone(st.faults)
 	for _, name := range slices.Sorted(maps.Keys(st.projects)) {
-		if n := len(st.projects[name].lost); n > 0 {
+		if n := len(st.projects[name].damaged); n > 0 {
 			found = append(found, fmt.Sprintf("%d of project %s's records are damaged and cannot be read", n, name))
 		}
 	}

@@ -30,10 +30,10 @@ type Usage struct {
 
 func (u *Usage) count(r *Record, sign int64) {
 	switch {
-	case r.Log == nil:
+	case r.IsArtifact():
 		u.Artifacts += sign
 		u.ArtifactBytes += sign * r.Bytes
-	case !r.Log.External():
+	case r.Log != nil && !r.Log.External():
 		u.Logs += sign
 		u.LogBytes += sign * r.Bytes
 	}

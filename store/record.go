@@ -11,11 +11,12 @@ import (
 // Kind is the folder that a record shows in.
 type Kind string
 
-// Artifacts are of the first two kinds, which behave alike.
+// Artifacts are of the first two kinds, which behave alike. A run shows in no folder.
 const (
 	KindFile  Kind = "file"
 	KindState Kind = "state"
 	KindLog   Kind = "log"
+	KindRun   Kind = "run"
 )
 
 // The limits on what one record holds, in bytes.
@@ -25,7 +26,7 @@ const (
 	MaxContent = 512 << 10
 )
 
-// Record is one version of an artifact, or the index entry of a log. The store
+// Record is one version of an artifact, a run, or the index entry of a log. The store
 // shares records among readers, so nobody may modify one that it returns.
 type Record struct {
 	Project string    `json:"-"`
@@ -43,6 +44,7 @@ type Record struct {
 	Updated time.Time `json:"updated"`
 	Expires time.Time `json:"expires,omitzero"`
 	Log     *Log      `json:"log,omitempty"`
+	Run     *Run      `json:"run,omitempty"`
 
 	// Revision counts the record's writes, so that an old copy is told from the latest.
 	Revision uint64 `json:"revision"`
@@ -57,18 +59,28 @@ type Record struct {
 // Path is where the record shows in a mount.
 func (r *Record) Path() Path { return Path{safeLabel(r.Subject), r.Kind, r.File} }
 
-// Running reports whether the record is a log that is still being written.
-func (r *Record) Running() bool { return r.Log != nil && r.Log.Running }
+// IsArtifact reports whether the record is neither a log nor a run.
+func (r *Record) IsArtifact() bool { return r.class() == artifactClass }
+
+// Running reports whether the record is a run that has not ended, or a log that is still being written.
+func (r *Record) Running() bool {
+	return r.Log != nil && r.Log.Running || r.Run != nil && r.Run.End == nil
+}
 
 // Expired reports whether the record is gone to readers, swept or not.
 func (r *Record) Expired(now time.Time) bool { return !r.Expires.IsZero() && !now.Before(r.Expires) }
 
-func (r *Record) ref() string {
-	if r.Log != nil {
-		return makeRef(logClass, r.ID, r.Project)
+func (r *Record) class() byte {
+	switch r.Kind {
+	case KindLog:
+		return logClass
+	case KindRun:
+		return runClass
 	}
-	return makeRef(artifactClass, r.ID, r.Project)
+	return artifactClass
 }
+
+func (r *Record) ref() string { return makeRef(r.class(), r.ID, r.Project) }
 
 // CheckSubject refuses what cannot be a data subject's id.
 func CheckSubject(subject string) error {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"archive/tar"
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -22,8 +21,8 @@ func Restore(dir string, backup io.Reader, saveLog func(*Record, io.Reader) erro
 	if in.next() != nil || in.name != memberFormat || in.json(&version) != nil {
 		return restored, refuse(ErrInvalid, "this is not a Spillway backup, or its start is damaged")
 	}
-	if version != Format {
-		return restored, refuse(ErrInvalid, "the backup is in format %d, and this spillway reads format %d: upgrade spillway", version, Format)
+	if version < 1 || version > Format {
+		return restored, refuse(ErrInvalid, "the backup is in format %d, and this spillway reads up to format %d: upgrade spillway", version, Format)
 	}
 	if err := checkFormat(dir); err != nil {
 		return restored, err
@@ -70,7 +69,10 @@ func (r *restorer) run() error {
 			if r.in.json(&got) != nil || got != want {
 				return badBackup("its checksum does not match")
 			}
-			return cmp.Or(r.in.end(), r.flush())
+			if err := r.in.end(); err != nil {
+				return err
+			}
+			return r.flush()
 		default:
 			err = badBackup("it holds an unknown part")
 		}
@@ -116,17 +118,21 @@ func (r *restorer) item() (err error) {
 	}
 	record := item.Record
 	if record == nil || CheckProjectName(item.Project) != nil || r.in.name != memberContent || r.in.size != record.Bytes ||
-		(record.Log != nil) != (record.Kind == KindLog) || record.Log == nil && record.Bytes > MaxContent {
+		(record.Log != nil) != (record.Kind == KindLog) || (record.Run != nil) != (record.Kind == KindRun) ||
+		record.Log == nil && record.Bytes > MaxContent {
 		return badBackup("a record does not match its content")
 	}
 	record.Project, record.ID = item.Project, item.ID
 	if record.key, err = r.keys.take(); err != nil {
 		return err
 	}
-	if record.Log != nil {
-		record.Log.Home, record.Log.Dir = "", ""
+	switch {
+	case record.Run != nil:
+		record.Run.TempDir = ""
+	case record.Log != nil:
+		record.Log.TempDir, record.Log.SpillDir = "", ""
 		err = r.saveLog(record, r.in)
-	} else {
+	default:
 		var content []byte
 		content, err = io.ReadAll(r.in)
 		r.edits = append(r.edits, edit{key: dbKey(contentSpace, record.ref()), value: record.sealContent(content)})

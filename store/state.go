@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"hash/maphash"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -47,16 +48,18 @@ type project struct {
 	usage Usage
 	// erasures counts erasures since the start, for the exports that they overtake.
 	erasures int
-	// lost holds the records that damage has made unreadable, by ref.
-	lost map[string]doom
+	// damaged holds the records that damage has made unreadable, by ref.
+	damaged map[string]pendingDelete
 
-	byID      *index // artifacts and logs: class, id
+	byID      *index // all: class, id
 	byKind    *index // artifacts: kind, id
-	bySubject *index // artifacts and logs: subject, kind, id
+	bySubject *index // all: subject, kind, id
 	byName    *index // artifacts: name, subject, id
 	byExpiry  *index // artifacts: expiry, id
-	byStart   *index // logs: start, id
-	running   *index // logs being written: id
+	logs      *index // logs: order of their runs, name
+	runs      *index // runs: order
+	logless   *index // finished runs that have no log: order
+	running   *index // runs and logs that have not ended: id
 	paths     *btree.BTreeG[place]
 	seed      maphash.Seed
 }
@@ -73,31 +76,48 @@ func newProject(settings Project) *project {
 	}
 	return &project{
 		Project: settings,
-		byID:    ordered(func(a, b *Record) int { return class(a) - class(b) }),
+		byID:    ordered(func(a, b *Record) int { return cmp.Compare(a.class(), b.class()) }),
 		byKind:  ordered(func(a, b *Record) int { return cmp.Compare(a.Kind, b.Kind) }),
 		bySubject: ordered(func(a, b *Record) int {
 			return cmp.Or(cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Kind, b.Kind))
 		}),
 		byName:   ordered(func(a, b *Record) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Subject, b.Subject)) }),
 		byExpiry: ordered(func(a, b *Record) int { return a.Expires.Compare(b.Expires) }),
-		byStart:  ordered(func(a, b *Record) int { return a.Created.Compare(b.Created) }),
-		running:  ordered(func(_, _ *Record) int { return 0 }),
-		paths:    btree.NewG(degree, place.less),
-		seed:     maphash.MakeSeed(),
+		logs: ordered(func(a, b *Record) int {
+			return cmp.Or(cmp.Compare(a.Log.Order, b.Log.Order), cmp.Compare(a.Log.Run, b.Log.Run), cmp.Compare(a.Name, b.Name))
+		}),
+		runs:    ordered(compareRuns),
+		logless: ordered(compareRuns),
+		running: ordered(func(_, _ *Record) int { return 0 }),
+		paths:   btree.NewG(degree, place.less),
+		seed:    maphash.MakeSeed(),
 	}
 }
 
 func compareIDs(a, b *Record) int { return bytes.Compare(a.ID[:], b.ID[:]) }
 
-func class(r *Record) int {
-	if r.Kind == KindLog {
-		return logClass
+func compareRuns(a, b *Record) int {
+	return cmp.Or(cmp.Compare(a.Run.Order, b.Run.Order), cmp.Compare(a.Run.ID, b.Run.ID))
+}
+
+// ascending yields an index's records in order.
+func ascending(tree *index) iter.Seq[*Record] {
+	return func(yield func(*Record) bool) { tree.Ascend(yield) }
+}
+
+// newestFirst yields an index's records backwards, from the one that follows after if that is set.
+func newestFirst(tree *index, after *Record) iter.Seq[*Record] {
+	return func(yield func(*Record) bool) {
+		if after == nil {
+			tree.Descend(yield)
+		} else {
+			tree.DescendLessOrEqual(after, func(r *Record) bool { return r.ID == after.ID || yield(r) })
+		}
 	}
-	return artifactClass
 }
 
 func (p *project) indexes() []**index {
-	return []**index{&p.byID, &p.byKind, &p.bySubject, &p.byName, &p.byExpiry, &p.byStart, &p.running}
+	return []**index{&p.byID, &p.byKind, &p.bySubject, &p.byName, &p.byExpiry, &p.logs, &p.runs, &p.logless, &p.running}
 }
 
 func (p *project) clone() *project {
@@ -106,18 +126,22 @@ func (p *project) clone() *project {
 		*tree = (*tree).Clone()
 	}
 	c.paths = p.paths.Clone()
-	c.lost = maps.Clone(p.lost)
+	c.damaged = maps.Clone(p.damaged)
 	return &c
 }
 
 func (p *project) indexesOf(r *Record) []*index {
-	switch {
-	case r.Running():
-		return []*index{p.byID, p.bySubject, p.byStart, p.running}
-	case r.Log != nil:
-		return []*index{p.byID, p.bySubject, p.byStart}
+	if r.IsArtifact() {
+		return []*index{p.byID, p.bySubject, p.byKind, p.byName, p.byExpiry}
 	}
-	return []*index{p.byID, p.bySubject, p.byKind, p.byName, p.byExpiry}
+	indexes := []*index{p.byID, p.bySubject, p.logs, p.running}
+	if r.Run != nil {
+		indexes[2] = p.runs
+	}
+	if r.Running() {
+		return indexes
+	}
+	return indexes[:3]
 }
 
 func (p *project) add(r *Record) {
@@ -126,6 +150,7 @@ func (p *project) add(r *Record) {
 	}
 	p.usage.count(r, +1)
 	p.show(r)
+	p.noteLogless(r)
 }
 
 // addAll is add for a start, where it is most of the wait. It fills the indexes side by side.
@@ -145,6 +170,9 @@ func (p *project) addAll(records []*Record) {
 		p.show(r)
 	}
 	filling.Wait()
+	for run := range ascending(p.runs) {
+		p.noteLogless(run)
+	}
 }
 
 func (p *project) remove(r *Record) {
@@ -153,6 +181,7 @@ func (p *project) remove(r *Record) {
 	}
 	p.usage.count(r, -1)
 	p.hide(r)
+	p.noteLogless(r)
 }
 
 // artifact finds an artifact, expired or not.

@@ -1,10 +1,10 @@
-// Package store keeps artifacts, the index of logs, projects, credentials and
+// Package store keeps artifacts, the index of runs and their logs, projects, credentials and
 // the audit trail in Badger.
 //
 // One goroutine commits every write (commit.go) and publishes an immutable
 // snapshot of the indexes (state.go), which readers use without locks. A record
 // is sealed under a key of its own that lives outside Badger (keyring.go), so
-// destroying that key erases it (reap.go).
+// destroying that key erases it (remove.go).
 package store
 
 import (
@@ -15,13 +15,13 @@ import (
 	"time"
 )
 
-// Options connect a store to its surroundings. Only RemoveLog is required, and
-// only by callers that save logs.
+// Options connect a store to its surroundings. Only RemoveFiles is required, and
+// only by callers that save runs.
 type Options struct {
 	// MinFree is the free disk space, in bytes, below which puts are refused.
 	MinFree int64
-	// RemoveLog deletes a log's file. With shred it also cuts off open readers.
-	RemoveLog func(log *Record, shred bool) error
+	// RemoveFiles deletes a log's file, or a run's side record. For an erased one it also cuts off whoever has it open.
+	RemoveFiles func(r *Record, erased bool) error
 	// OnChange hears of each commit before any of its writers is answered.
 	OnChange func([]Change)
 	Now      func() time.Time
@@ -42,9 +42,9 @@ type Store struct {
 	closed  chan struct{}
 
 	// These belong to the committer.
-	keys         *keyring
-	doomed       map[string]doom
-	journalParts int // the most that may be in Badger
+	keys           *keyring
+	pendingDeletes map[string]pendingDelete
+	journalParts   int // the most that may be in Badger
 
 	// churned is set by a write that leaves garbage in Badger's value log.
 	churned atomic.Bool
@@ -65,12 +65,12 @@ func Open(dir string, opts Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{
-		opts:    opts,
-		disk:    &disk{dir: dir, floor: opts.MinFree},
-		writes:  make(chan *request),
-		closing: make(chan struct{}),
-		closed:  make(chan struct{}),
-		doomed:  map[string]doom{},
+		opts:           opts,
+		disk:           &disk{dir: dir, floor: opts.MinFree},
+		writes:         make(chan *request),
+		closing:        make(chan struct{}),
+		closed:         make(chan struct{}),
+		pendingDeletes: map[string]pendingDelete{},
 	}
 	s.churned.Store(true)
 	if err := s.disk.makeRoom(); err != nil {
@@ -88,6 +88,9 @@ func Open(dir string, opts Options) (*Store, error) {
 	}
 	go s.commitLoop()
 	if err := s.write(ensureDefaultProject); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if err := s.migrateFormat1(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.disk.refillBallast()

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"spillway/spill/history"
 )
 
 var actor = Actor{Project: DefaultProject, Principal: uuid.New()}
@@ -15,14 +17,15 @@ var actor = Actor{Project: DefaultProject, Principal: uuid.New()}
 // bench is a store on a clock that moves only when told.
 type bench struct {
 	*Store
-	t       testing.TB
-	dir     string
-	clock   atomic.Int64
-	removed func(log *Record, shred bool) error
+	t            testing.TB
+	dir          string
+	clock, order atomic.Int64
+	removed      func(log *Record, erased bool) error
+	committed    func()
 }
 
 func newBench(t testing.TB) *bench {
-	b := &bench{t: t, dir: t.TempDir(), removed: func(*Record, bool) error { return nil }}
+	b := &bench{t: t, dir: t.TempDir(), removed: func(*Record, bool) error { return nil }, committed: func() {}}
 	b.clock.Store(time.Now().UnixNano())
 	b.open()
 	t.Cleanup(func() { check(t, b.Close()) })
@@ -32,8 +35,14 @@ func newBench(t testing.TB) *bench {
 func (b *bench) open() {
 	var err error
 	b.Store, err = Open(b.dir, Options{
-		Now:       func() time.Time { return time.Unix(0, b.clock.Load()) },
-		RemoveLog: func(log *Record, shred bool) error { return b.removed(log, shred) },
+		Now: func() time.Time { return time.Unix(0, b.clock.Load()) },
+		RemoveFiles: func(r *Record, erased bool) error {
+			if r.Log == nil {
+				return nil
+			}
+			return b.removed(r, erased)
+		},
+		OnChange: func([]Change) { b.committed() },
 	})
 	check(b.t, err)
 }
@@ -46,7 +55,7 @@ func (b *bench) reopen() {
 // copyDir takes the files as a crash at this moment would leave them.
 func (b *bench) copyDir() string {
 	dir := b.t.TempDir()
-	check(b.t, os.Remove(b.dir+"/"+ballastFile))
+	check(b.t, os.RemoveAll(b.dir+"/"+ballastFile))
 	check(b.t, os.CopyFS(dir, os.DirFS(b.dir)))
 	return dir
 }
@@ -59,8 +68,15 @@ func (b *bench) create(subject, name, content string) *Record {
 	return r
 }
 
+// run is a command of a subject that starts and ends now.
+func (b *bench) run(id, subject string) Run {
+	return Run{Run: history.Run{ID: id, Order: b.order.Add(1), Subject: subject, Started: b.now(), End: &history.End{Time: b.now()}}}
+}
+
+// saveLog gives the log a run of the same name.
 func (b *bench) saveLog(name, subject string, size int64, running bool) *Record {
-	r, err := b.SaveLog(actor, LogState{Name: name, Subject: subject, Bytes: size, Started: b.now(), Ended: b.now(), Log: Log{Running: running}})
+	check(b.t, b.SaveRun(actor, b.run(name, subject), []LogState{{Name: name, Bytes: size, Ended: b.now(), Log: Log{Running: running}}}))
+	r, err := b.Log(DefaultProject, name)
 	check(b.t, err)
 	return r
 }

@@ -3,9 +3,11 @@ package store
 import (
 	"errors"
 	"time"
+
+	"spillway/spill/history"
 )
 
-// Sweep removes expired artifacts, and logs past their project's age.
+// Sweep removes expired artifacts, and logs and runs past their project's age.
 func (s *Store) Sweep() error {
 	var err error
 	for name := range s.current().projects {
@@ -13,11 +15,12 @@ func (s *Store) Sweep() error {
 			p, err := b.edit(name)
 			if err == nil {
 				b.dropAll(p, p.expired(b.now), Swept)
+				b.evictRuns(p, b.now.Add(-p.LogLifetime()))
 			}
 			return err
 		}))
 	}
-	return errors.Join(err, s.write(func(*batch) error { return s.reap() }))
+	return errors.Join(err, s.write(func(*batch) error { return s.finishDeletes() }))
 }
 
 // Due reports whether an artifact has expired that no sweep has removed. It is cheap enough to poll.
@@ -31,20 +34,39 @@ func (s *Store) Due() bool {
 }
 
 func (p *project) expired(now time.Time) (records []*Record) {
-	p.byExpiry.Ascend(func(r *Record) bool {
-		if r.Expired(now) {
-			records = append(records, r)
+	for r := range ascending(p.byExpiry) {
+		if !r.Expired(now) {
+			break
 		}
-		return r.Expired(now)
-	})
-	cutoff := now.Add(-p.LogLifetime())
-	p.byStart.Ascend(func(r *Record) bool {
-		if r.disposable() && !r.Updated.After(cutoff) {
-			records = append(records, r)
-		}
-		return !r.Created.After(cutoff)
-	})
-	return records
+		records = append(records, r)
+	}
+	return append(records, p.evictLogs(0, now.Add(-p.LogLifetime()), "")...)
+}
+
+// evict holds a project to its total of logs. It spares those of the run keep, whose pointers are about to be printed.
+func (b *batch) evict(p *project, keep string) {
+	b.dropAll(p, p.evictLogs(p.usage.LogBytes-p.Logs.MaxBytes, time.Time{}, keep), Evicted)
+	b.evictRuns(p, time.Time{})
+}
+
+func (p *project) evictLogs(excess int64, cutoff time.Time, keep string) []*Record {
+	return history.Eviction[*Record]{
+		Excess: excess, Size: func(r *Record) int64 { return r.Bytes },
+		Cutoff: cutoff, Ended: func(r *Record) time.Time { return r.Updated },
+		Removable: func(r *Record) bool { return !r.Running() && !r.Log.External() && r.Log.Run != keep },
+	}.Pick(ascending(p.logs))
+}
+
+// evictRuns holds the runs without a log to their number, and to the cutoff unless that is zero.
+// Like their saving, this is not audited: there would be an entry for every command.
+func (b *batch) evictRuns(p *project, cutoff time.Time) {
+	for _, r := range (history.Eviction[*Record]{
+		Excess: int64(p.logless.Len() - history.MaxRunsWithoutLogs), Size: func(*Record) int64 { return 1 },
+		Cutoff: cutoff, Ended: func(r *Record) time.Time { return r.Updated },
+		Removable: func(*Record) bool { return true },
+	}).Pick(ascending(p.logless)) {
+		b.drop(p, r, false)
+	}
 }
 
 // dropAll stages a removal that the daemon decided on, and counts it in the audit trail.

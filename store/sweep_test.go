@@ -47,8 +47,7 @@ func TestLogLimitsSpareRunningAndExternalLogs(t *testing.T) {
 		return nil
 	}
 	check(t, b.SetLogLimits(actor, LogLimits{MaxLogBytes: 2000, MaxBytes: 5000, MaxAgeHours: 100}))
-	_, err := b.SaveLog(actor, LogState{Name: "external", Subject: "ann", Bytes: 9000, Log: Log{Dir: "/x"}})
-	check(t, err)
+	check(t, b.SaveRun(actor, b.run("external", "ann"), []LogState{{Name: "external", Bytes: 9000, Log: Log{SpillDir: "/x"}}}))
 	for _, name := range []string{"running", "first", "second"} {
 		b.saveLog(name, "ann", 2000, name == "running")
 		b.pass(time.Hour)

@@ -38,7 +38,7 @@ func (p *project) placeOf(path Path) place {
 
 // show gives r its path. It shares one only with an artifact that had expired when r took it.
 func (p *project) show(r *Record) {
-	if r.Log != nil && r.Log.External() {
+	if r.Run != nil || r.Log != nil && r.Log.External() {
 		return
 	}
 	at := p.placeOf(r.Path())

@@ -15,8 +15,9 @@ import (
 	"spillway/daemon/api"
 	"spillway/daemon/home"
 	"spillway/daemon/launch"
-	"spillway/daemon/shim"
+	"spillway/daemon/supervisor"
 	"spillway/spill"
+	"spillway/spill/history"
 )
 
 // PreviewSize is the most bytes that a preview takes. A failure no longer than that gains nothing from one.
@@ -36,11 +37,13 @@ type Call struct {
 type Destination struct {
 	Target  launch.Target
 	Subject string
+	// Session, if the user named one, takes the place of the one that the wrapper derives.
+	Session string
 }
 
 // Check returns the error, if any, with which every command would be refused.
 func (d Destination) Check() error {
-	return shim.Request{Target: d.Target, Spec: spill.Spec{Shell: "true", Output: spill.Output{Subject: d.Subject}}}.Check()
+	return supervisor.Task{Target: d.Target, Spec: spill.Spec{Request: spill.Request{Command: "true", Subject: d.Subject}}}.Check()
 }
 
 // LogFolders returns where logs are written, and patterns for all the folders that a pointer can name.
@@ -68,9 +71,12 @@ func (d Destination) LogFolders() (logDir string, patterns []string) {
 // Limits are how much of a result a harness shows the model uncut. A zero for Lines means any number.
 type Limits struct{ SuccessBytes, FailureBytes, Lines int }
 
-func (l Limits) output(d Destination) spill.Output {
+func (d Destination) task(command, session string, l Limits) supervisor.Task {
 	const margin = 400 // for the exit status, and a notice about background processes
-	return spill.Output{Budget: max(1, min(PreviewSize, l.FailureBytes)-margin), Whole: l.SuccessBytes, MaxLines: l.Lines, Subject: d.Subject}
+	return supervisor.Task{Target: d.Target, Spec: spill.Spec{
+		Request: spill.Request{MaxOutputSize: max(1, min(PreviewSize, l.FailureBytes)-margin), Subject: d.Subject, Session: cmp.Or(d.Session, session)},
+		Label:   command, Whole: l.SuccessBytes, MaxLines: l.Lines,
+	}}
 }
 
 // ToolCall is a command that the harness gives us to run.
@@ -88,14 +94,11 @@ type ToolCall struct {
 func (c Call) Run(ctx context.Context, tool ToolCall) (status int, err error) {
 	d, err := c.Destination()
 	if err == nil {
-		d.Target.Revive(ctx)
-		spec := spill.Spec{
-			Argv: tool.Argv, Label: tool.Command, Merge: true, Output: tool.Limits.output(d),
-			Env: map[string]string{"SPILLWAY_SESSION": tool.Session}, // a spillway that the command runs is in the same conversation
-		}
+		task := d.task(tool.Command, tool.Session, tool.Limits)
+		task.Spec.Argv, task.Spec.Merge = tool.Argv, true
 		out := &lineWriter{to: os.Stdout}
 		replied := false
-		err = shim.Run(ctx, shim.Request{Spec: spec, Target: d.Target}, os.Stdin, &[2]io.Writer{out, out}, func(r spill.Result) error {
+		err = supervisor.Run(ctx, task, os.Stdin, out, func(r spill.Result) error {
 			replied, status = true, r.Status
 			_, _ = io.WriteString(out, r.Stdout)
 			out.writeLine(r.Stderr) // with the streams merged, only notices of ours
@@ -128,19 +131,25 @@ func (c Call) Save(ctx context.Context, f Finished, output, dir string, limits L
 	if err != nil {
 		return "", err
 	}
-	d.Target.Revive(ctx)
-	_ = os.Chdir(f.Dir) // only the list of logs shows it
-	out := limits.output(d)
-	out.Dir, out.Of = dir, spill.Finished{Command: f.Command, ExitCode: &f.ExitCode}
-	spilled, err := shim.Capture(strings.NewReader(output), out, d.Target)
+	task := d.task(f.Command, f.Session, limits)
+	task.Spec.Cwd, task.Spec.SpillDir = home.Resolve(f.Dir), dir
+	spilled, err := supervisor.Capture(ctx, task, strings.NewReader(output), &f.ExitCode)
 	if err == nil && filepath.Dir(spilled.Artifact) != home.Resolve(dir) {
 		err = errors.New("cannot save it in " + dir)
 	}
 	return spilled.Preview, err
 }
 
-// Record is told of a command whose result a hook leaves as it is. Only logs are kept, so it stores nothing.
-func (Call) Record(context.Context, Finished) error { return nil }
+// Record adds to the history a command whose result a hook leaves as it is.
+func (c Call) Record(_ context.Context, f Finished) error {
+	d, err := c.Destination()
+	if err != nil {
+		return err
+	}
+	task := d.task(f.Command, f.Session, Limits{})
+	task.Spec.Cwd = home.Resolve(f.Dir)
+	return supervisor.Record(task, history.IDOf(f.EventID), f.ExitCode, int64(f.OutputBytes))
+}
 
 // Exec replaces this process with a program, and returns only if that fails.
 func Exec(argv []string) (status int, err error) {

@@ -57,7 +57,7 @@ func (s *server) putArtifact(ctx context.Context, in artifactPut) (string, error
 			return "", err
 		}
 	}
-	reply, err := s.daemon.Save(ctx, s.subject, cmp.Or(in.Kind, defaultKind), in.Name, content)
+	reply, err := s.daemon.Save(ctx, s.Subject, cmp.Or(in.Kind, defaultKind), in.Name, content)
 	return artifactLine(reply.Artifact), err
 }
 
@@ -65,7 +65,7 @@ func (s *server) putArtifact(ctx context.Context, in artifactPut) (string, error
 func (s *server) find(ctx context.Context, ref string) (id string, err error) {
 	if uuid.Validate(ref) != nil {
 		for _, kind := range []string{defaultKind, "state"} {
-			if found, err := client.Call(ctx, s.daemon, api.FindArtifact, api.Find{Subject: s.subject, Kind: kind, Name: ref}); err == nil {
+			if found, err := client.Call(ctx, s.daemon, api.FindArtifact, api.Find{Subject: s.Subject, Kind: kind, Name: ref}); err == nil {
 				return found.ID, nil
 			}
 		}
@@ -105,7 +105,7 @@ func (s *server) getArtifact(ctx context.Context, in artifactGet) (string, error
 func (s *server) listArtifacts(ctx context.Context, in artifactQuery) (string, error) {
 	const enough = 300 // more than the budget holds
 	var lines []string
-	for a, err := range s.daemon.Artifacts(ctx, api.List{Subject: s.subject, NamePrefix: in.NamePrefix, Limit: 100}) {
+	for a, err := range s.daemon.Artifacts(ctx, api.List{Subject: s.Subject, NamePrefix: in.NamePrefix, Limit: 100}) {
 		if err != nil {
 			return "", err
 		}

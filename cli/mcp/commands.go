@@ -4,30 +4,34 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"spillway/daemon/api"
 	"spillway/daemon/client"
-	"spillway/daemon/shim"
+	"spillway/daemon/jobs"
+	"spillway/daemon/supervisor"
 	"spillway/spill"
 )
 
-// defaultWait is under the minute that harnesses allow a tool call.
-const defaultWait = 50 * time.Second
+// defaultWait, in seconds, is under the minute that harnesses allow a tool call.
+const defaultWait = 50.0
 
-type command struct {
-	Command       string            `json:"command" jsonschema:"the shell line to run, in bash"`
-	Cwd           string            `json:"cwd,omitempty" jsonschema:"the directory to run in; by default the workspace"`
-	Env           map[string]string `json:"env,omitempty" jsonschema:"variables to add to the environment"`
-	Timeout       float64           `json:"timeout,omitempty" jsonschema:"seconds after which the command is stopped; by default never"`
-	Wait          float64           `json:"wait,omitempty" jsonschema:"seconds to wait before the command goes on as a job; by default 50"`
-	Until         string            `json:"until,omitempty" jsonschema:"a regular expression; once a line matches, the command goes on as a job"`
-	Merge         bool              `json:"merge,omitempty" jsonschema:"take stderr into stdout, in order"`
-	MaxOutputSize int               `json:"max_output_size,omitempty" jsonschema:"bytes to show of each stream; by default 10000"`
+// commandSchema offers a model only those fields of a request that describe themselves.
+func commandSchema() *jsonschema.Schema {
+	schema, err := jsonschema.For[spill.Request](nil)
+	if err != nil {
+		panic(err) // the type is fixed at compile time
+	}
+	maps.DeleteFunc(schema.Properties, func(_ string, field *jsonschema.Schema) bool { return field.Description == "" })
+	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return schema.Properties[name] == nil })
+	schema.Required = []string{"command"}
+	return schema
 }
 
 type jobRef struct {
@@ -52,34 +56,30 @@ func (s *server) addCommandTools(tools *sdk.Server) {
 	add(tools, "list_jobs", reads, "List jobs, newest first, with their commands and how they ended.", s.listJobs)
 }
 
-func (s *server) execute(ctx context.Context, in command) (string, error) {
+func (s *server) execute(ctx context.Context, in spill.Request) (string, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.closing, cancel)()
-	spec := spill.Spec{
-		Output: spill.Output{Budget: in.MaxOutputSize, Subject: s.subject, Text: true},
-		Shell:  in.Command, Env: in.Env, Merge: in.Merge,
-		Timeout: api.Seconds(in.Timeout), Wait: cmp.Or(api.Seconds(in.Wait), defaultWait), Until: in.Until,
-	}
+	in.Subject, in.Session, in.Wait = s.Subject, s.Session, cmp.Or(in.Wait, defaultWait)
 	var err error
-	if spec.Cwd, err = filepath.Abs(in.Cwd); err != nil {
+	if in.Cwd, err = filepath.Abs(in.Cwd); err != nil {
 		return "", err
 	}
-	s.target.Revive(ctx)
-	return describe(shim.Start(ctx, shim.Request{Spec: spec, Target: s.target}, shim.Process{Tethered: true}))
+	task := supervisor.Task{Spec: spill.Spec{Request: in, Text: true}, Target: s.target}
+	return describe(supervisor.Start(ctx, task, supervisor.Process{Tethered: true}))
 }
 
 func (s *server) waitJob(ctx context.Context, in jobWait) (string, error) {
-	wait := cmp.Or(in.Wait, new(defaultWait.Seconds()))
-	return describe(shim.WaitJob(ctx, s.target, s.daemon, api.JobWait{JobRef: api.JobRef{ID: in.JobID}, Wait: wait, Until: in.Until}))
+	wait := cmp.Or(in.Wait, new(defaultWait))
+	return describe(jobs.Wait(ctx, s.target, s.daemon, api.JobWait{JobRef: api.JobRef{ID: in.JobID}, Wait: wait, Until: in.Until}))
 }
 
 func (s *server) killJob(ctx context.Context, in jobRef) (string, error) {
-	return describe(shim.KillJob(ctx, s.target, s.daemon, api.JobRef{ID: in.JobID}))
+	return describe(jobs.Kill(ctx, s.target, s.daemon, api.JobRef{ID: in.JobID}))
 }
 
 func (s *server) listJobs(ctx context.Context, _ struct{}) (string, error) {
-	reply, err := client.Call(ctx, s.daemon, api.ListJobs, api.JobQuery{Subject: s.subject})
+	reply, err := client.Call(ctx, s.daemon, api.ListJobs, api.JobQuery{Subject: s.Subject})
 	var lines []string
 	for _, job := range reply.Jobs {
 		lines = append(lines, fmt.Sprintf("%s  %s  %s  %.100q", job.ID, job.Outcome(), job.Cwd, job.Command))

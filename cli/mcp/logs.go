@@ -41,7 +41,7 @@ func (s *server) addLogTools(tools *sdk.Server) {
 
 func (s *server) logRef(log string) api.LogRef {
 	if log == "" || log == api.LastLog {
-		return api.LogRef{Log: log, Subject: s.subject}
+		return api.LogRef{Log: log, Subject: s.Subject, Session: s.Session}
 	}
 	return api.LogRef{Log: log}
 }
@@ -50,18 +50,25 @@ func (s *server) readLog(ctx context.Context, in logRead) (string, error) {
 	reply, err := client.Call(ctx, s.daemon, api.ReadLog, api.Read{
 		LogRef: s.logRef(in.Log), Span: api.Span{Lines: in.Lines, Bytes: in.Bytes}, MaxOutputSize: in.MaxOutputSize,
 	})
-	return reply.Text, err
+	return withNotice(reply.Notice, reply.Text), err
 }
 
 func (s *server) grepLog(ctx context.Context, in logGrep) (string, error) {
 	reply, err := client.Call(ctx, s.daemon, api.GrepLogs, api.Grep{
 		LogRef: s.logRef(in.Log), Pattern: in.Pattern, Context: in.Context, IgnoreCase: in.IgnoreCase, MaxMatches: in.MaxMatches, From: in.From,
 	})
-	return cmp.Or(reply.Text, "no matches"), err
+	return withNotice(reply.Notice, cmp.Or(reply.Text, "no matches")), err
+}
+
+func withNotice(notice, text string) string {
+	if notice == "" {
+		return text
+	}
+	return notice + "\n" + text
 }
 
 func (s *server) listLogs(ctx context.Context, in logQuery) (string, error) {
-	reply, err := client.Call(ctx, s.daemon, api.ListLogs, api.LogQuery{Subject: s.subject, Failed: in.Failed})
+	reply, err := client.Call(ctx, s.daemon, api.ListLogs, api.LogQuery{Subject: s.Subject, Failed: in.Failed})
 	var lines []string
 	for _, log := range reply.Logs {
 		lines = append(lines, fmt.Sprintf("%s  %s  %d bytes  %s  %.100q", log.ID, log.Outcome(), log.Bytes, log.Cwd, log.Command))

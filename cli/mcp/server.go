@@ -2,6 +2,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,24 +11,30 @@ import (
 
 	"spillway/daemon/client"
 	"spillway/daemon/launch"
+	"spillway/spill"
+	"spillway/spill/history"
 )
 
 const instructions = "Run shell commands with execute_command. Output that is too big comes back as a preview, " +
 	"with the likely failure in it and the path of the whole log. Look further with grep_log and read_log, " +
 	"or with your own file tools; do not run the command again through head or tail."
 
+// Caller is whose commands a server runs. With no Session, the server is a session of its own.
+type Caller struct{ Subject, Session string }
+
 // server runs commands itself, in its own directory and environment, and asks the daemon for the rest.
 type server struct {
-	target  launch.Target
-	daemon  *client.Client
-	subject string
-	// closing ends with the session, and stops the commands that still owe a reply.
+	Caller
+	target launch.Target
+	daemon *client.Client
+	// closing ends with the connection, and stops the commands that still owe a reply.
 	closing context.Context
 }
 
 // Serve answers on standard input and output until the client goes away or ctx ends.
-func Serve(ctx context.Context, target launch.Target, subject, version string) error {
-	s := &server{target: target, daemon: target.Client(), subject: subject, closing: ctx}
+func Serve(ctx context.Context, target launch.Target, caller Caller, version string) error {
+	caller.Session = cmp.Or(caller.Session, "mcp-"+history.NewID())
+	s := &server{Caller: caller, target: target, daemon: target.Client(), closing: ctx}
 	defer s.daemon.Close()
 	tools := sdk.NewServer(&sdk.Implementation{Name: "spillway", Version: version}, &sdk.ServerOptions{Instructions: instructions})
 	s.addCommandTools(tools)
@@ -53,6 +60,9 @@ func add[In any](tools *sdk.Server, name string, does effect, description string
 	tool := &sdk.Tool{Name: name, Description: description, Annotations: &sdk.ToolAnnotations{
 		ReadOnlyHint: does == reads, DestructiveHint: new(does != reads), OpenWorldHint: new(does == doesAnything),
 	}}
+	if _, ok := any(*new(In)).(spill.Request); ok {
+		tool.InputSchema = commandSchema()
+	}
 	sdk.AddTool(tools, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
 		text, err := handle(ctx, in)
 		if err != nil {

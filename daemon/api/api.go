@@ -4,6 +4,9 @@ package api
 import (
 	"encoding/base64"
 	"errors"
+
+	"spillway/spill"
+	"spillway/spill/logdir"
 )
 
 // ProjectHeader names the project that the owner acts in.
@@ -12,7 +15,7 @@ const ProjectHeader = "Spillway-Project"
 // The defaults for a request that names no project or subject.
 const (
 	DefaultProject = "default"
-	DefaultSubject = "local"
+	DefaultSubject = spill.DefaultSubject
 )
 
 // MaxBody is the size limit of a JSON request.
@@ -36,7 +39,8 @@ const (
 	GrepLogs          Route[Grep, GrepReply]                = "/v1/logs/grep"
 	DeleteLog         Route[LogRef, Deleted]                = "/v1/logs/delete"
 	LogAllowance      Route[SetLogLimits, LogUse]           = "/v1/logs/limits"
-	AdoptLog          Route[Adopt, Log]                     = "/v1/logs/adopt"
+	ListRuns          Route[RunQuery, RunList]              = "/v1/runs/list"
+	AdoptRun          Route[logdir.Key, Stored]             = "/v1/runs/adopt"
 	ListJobs          Route[JobQuery, JobList]              = "/v1/jobs/list"
 	WaitJob           Route[JobWait, Result]                = "/v1/jobs/wait"
 	KillJob           Route[JobRef, Result]                 = "/v1/jobs/kill"
@@ -53,7 +57,7 @@ const (
 // The routes that stream their request or their reply.
 const (
 	SpillPath     = "/v1/spills"
-	UploadPath    = "/v1/logs/upload"
+	UploadPath    = "/v1/runs/upload"
 	ExportPath    = "/v1/exports"
 	ExportTarPath = "/v1/exports/tar"
 	BackupPath    = "/v1/backups"

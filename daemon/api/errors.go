@@ -1,5 +1,7 @@
 package api
 
+import "fmt"
+
 // Code is the kind of an Error. Match one with errors.Is(err, api.NotFound).
 type Code string
 
@@ -24,6 +26,11 @@ const (
 )
 
 func (c Code) Error() string { return string(c) }
+
+// Errorf returns an Error of this kind.
+func (c Code) Errorf(format string, args ...any) error {
+	return &Error{Code: c, Message: fmt.Sprintf(format, args...)}
+}
 
 // Error is a refusal by the daemon.
 type Error struct {

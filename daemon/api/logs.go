@@ -1,48 +1,12 @@
 package api
 
-import (
-	"fmt"
-	"time"
-)
-
-// LastLog stands for the newest log, wherever a log is named.
+// LastLog stands for the caller's newest log, wherever a log is named: see LogRef.
 const LastLog = "last"
-
-// RecordHeader carries an uploaded log's side record, as base64 of its JSON.
-const RecordHeader = "Spillway-Record"
-
-// Run is the command behind a log or a job.
-type Run struct {
-	Subject   string    `json:"data_subject_id"`
-	Command   string    `json:"command"`
-	Cwd       string    `json:"cwd"`
-	StartedAt time.Time `json:"started_at"`
-	// Duration is in seconds.
-	Duration float64 `json:"duration"`
-	Running  bool    `json:"running"`
-	// ExitCode is null while the command runs, and if its end is unknown.
-	ExitCode *int `json:"exit_code"`
-	TimedOut bool `json:"timed_out"`
-}
-
-// Outcome says in a word or two how the command ended.
-func (r Run) Outcome() string {
-	switch {
-	case r.Running:
-		return "running"
-	case r.TimedOut:
-		return "timeout"
-	case r.ExitCode == nil:
-		return "-"
-	case *r.ExitCode < 0:
-		return fmt.Sprintf("signal %d", -*r.ExitCode)
-	}
-	return fmt.Sprintf("exit %d", *r.ExitCode)
-}
 
 // Log is a log's metadata.
 type Log struct {
-	ID string `json:"id"`
+	ID    string `json:"id"`
+	RunID string `json:"run_id"`
 	Run
 	Source string `json:"source_observation_id"`
 	Stream string `json:"stream"`
@@ -58,6 +22,7 @@ type Log struct {
 // LogQuery selects a page of logs. Its zero fields filter nothing.
 type LogQuery struct {
 	Subject string `json:"data_subject_id,omitempty"`
+	Session string `json:"session,omitempty"`
 	// Cwd selects commands that ran in this folder or below it.
 	Cwd    string `json:"cwd,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
@@ -77,6 +42,9 @@ type LogList struct {
 type LogRef struct {
 	Log     string `json:"log,omitempty"`
 	Subject string `json:"data_subject_id,omitempty"`
+	// LastLog is the newest log of Session. With no session it is the newest of the directory Cwd, if that has one, and else of all.
+	Session string `json:"session,omitempty"`
+	Cwd     string `json:"cwd,omitempty"`
 }
 
 // Span is a range of lines or of bytes, such as "400-450" or "400-".
@@ -97,6 +65,8 @@ type ReadReply struct {
 	ID   string `json:"id"`
 	Text string `json:"text"`
 	Next *Span  `json:"next,omitempty"`
+	// Notice names the command behind LastLog, if a later command saved nothing.
+	Notice string `json:"notice,omitempty"`
 }
 
 // Grep searches one log or, if none is named, all of a subject's.
@@ -116,6 +86,8 @@ type GrepReply struct {
 	Text    string `json:"text"`
 	Matches int    `json:"matches"`
 	Next    string `json:"next,omitempty"`
+	// Notice is as in ReadReply.
+	Notice string `json:"notice,omitempty"`
 }
 
 // LogLimits is a project's allowance for logs.
@@ -135,10 +107,4 @@ type LogUse struct {
 	LogLimits
 	UsedBytes int64 `json:"used_bytes"`
 	UsedLogs  int64 `json:"used_logs"`
-}
-
-// Adopt is a supervisor's notice that a log has a side record in Folder.
-type Adopt struct {
-	Folder string `json:"folder"`
-	Name   string `json:"name"`
 }

@@ -6,6 +6,7 @@ import "time"
 const (
 	ArtifactSection = "agent_artifact"
 	LogSection      = "agent_log"
+	RunSection      = "agent_run"
 )
 
 // MaxSources is how many ids a Selector may hold.

@@ -91,6 +91,15 @@ func (c *Client) Logs(ctx context.Context, query api.LogQuery) iter.Seq2[api.Log
 	})
 }
 
+// Runs is Artifacts for the history.
+func (c *Client) Runs(ctx context.Context, query api.RunQuery) iter.Seq2[api.RunRecord, error] {
+	return pages(query.After, func(after string) ([]api.RunRecord, *api.Cursor, error) {
+		query.After = after
+		page, err := Call(ctx, c, api.ListRuns, query)
+		return page.Runs, page.Next, err
+	})
+}
+
 // Audit yields the project's audit trail, oldest first.
 func (c *Client) Audit(ctx context.Context) iter.Seq2[api.AuditEntry, error] {
 	return pages("", func(after string) ([]api.AuditEntry, *api.Cursor, error) {

@@ -12,7 +12,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"sync"
@@ -24,12 +23,6 @@ import (
 	"spillway/daemon/api"
 	"spillway/daemon/home"
 )
-
-// ErrNoDaemon means that nothing answers on the socket.
-var ErrNoDaemon = errors.New("no daemon is running")
-
-// ErrNoAnswer means that a daemon is there, and does not answer.
-var ErrNoAnswer = errors.New("the daemon does not answer: run `spillway stop`, and the next command starts another")
 
 // ErrNoToken means that no token was given, and the owner's cannot be read.
 var ErrNoToken = errors.New("no token")
@@ -51,9 +44,9 @@ type Client struct {
 	config Config
 	http   *http.Client
 
-	mu      sync.Mutex
-	token   string
-	greeted bool
+	mu       sync.Mutex
+	token    string
+	answered bool
 }
 
 // New returns a client, which connects when it is first used.
@@ -63,7 +56,7 @@ func New(config Config) *Client {
 	}
 	c := &Client{config: config, token: config.Token}
 	c.http = &http.Client{Transport: &http.Transport{
-		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return c.dial(ctx) },
+		DialContext:         c.connect,
 		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     time.Minute, // before the daemon gives up on it
 		WriteBufferSize:     16 << 10,
@@ -76,65 +69,62 @@ func New(config Config) *Client {
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 // Call makes one request: client.Call(ctx, c, api.GetArtifact, api.Get{ID: id}).
-func Call[Request, Reply any](ctx context.Context, c *Client, route api.Route[Request, Reply], request Request) (reply Reply, err error) {
+func Call[Request, Reply any](ctx context.Context, c *Client, route api.Route[Request, Reply], request Request) (Reply, error) {
 	response, err := c.post(ctx, string(route), request)
 	if err != nil {
-		return reply, err
+		return *new(Reply), err
 	}
-	return reply, decode(response, &reply)
+	return decode[Reply](response)
 }
 
-func (c *Client) dial(ctx context.Context) (net.Conn, error) {
-	conn, err := c.dialOnce(ctx)
-	if errors.Is(err, ErrNoDaemon) && c.config.Start != nil {
-		if err := c.config.Start(ctx); err != nil {
-			return nil, err
+// withSocket calls use with the daemon's socket. If no daemon listens there, it starts one if it may, and calls use again.
+func (c *Client) withSocket(ctx context.Context, use func(socket string) error) error {
+	try := func() error {
+		if c.config.Socket != "" {
+			return use(c.config.Socket)
 		}
-		return c.dialOnce(ctx)
-	}
-	return conn, err
-}
-
-func (c *Client) dialOnce(ctx context.Context) (net.Conn, error) {
-	socket := c.config.Socket
-	if socket == "" {
-		socket = c.config.Home.Socket()
+		socket := c.config.Home.Socket()
 		if err := c.config.Home.ClaimSocketDir(socket); err != nil {
-			return nil, err
+			return err
 		}
+		return use(socket)
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
-	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, fmt.Errorf("%w on %s: start one with `spillway serve`", ErrNoDaemon, socket)
-	}
-	return conn, err
-}
-
-// greet fails on a daemon that is frozen. No later request could, since any may rightly take long.
-func (c *Client) greet(ctx context.Context) error {
-	const patience = 10 * time.Second
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	// The clock starts with the connection, because starting a daemon has its own limit.
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
-		time.AfterFunc(patience, func() { cancel(ErrNoAnswer) })
-	}})
-	response, err := c.roundTrip(ctx, http.MethodGet, "/health", nil, nil)
-	if err != nil {
+	if err := try(); !errors.Is(err, ErrNoDaemon) || c.config.Start == nil {
 		return err
 	}
-	return decode(response, &api.Empty{})
+	if err := c.config.Start(ctx); err != nil {
+		return err
+	}
+	return try()
+}
+
+func (c *Client) connect(ctx context.Context, _, _ string) (conn net.Conn, err error) {
+	err = c.withSocket(ctx, func(socket string) (err error) {
+		conn, err = dial(ctx, socket)
+		return err
+	})
+	return conn, err
+}
+
+// ping fails on a daemon that is frozen. No other request could, since any may rightly take long.
+func (c *Client) ping(ctx context.Context) error {
+	const patience = 10 * time.Second
+	return c.withSocket(ctx, func(socket string) error {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		return Ping(ctx, socket)
+	})
 }
 
 // bearer connects before it reads the owner's token, because the first start of a daemon writes that.
 func (c *Client) bearer(ctx context.Context) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.greeted {
-		if err := c.greet(ctx); err != nil {
+	if !c.answered {
+		if err := c.ping(ctx); err != nil {
 			return "", err
 		}
-		c.greeted = true
+		c.answered = true
 	}
 	if c.token != "" {
 		return c.token, nil
@@ -157,6 +147,7 @@ func (c *Client) post(ctx context.Context, path string, request any) (*http.Resp
 	return c.send(ctx, http.MethodPost, path, http.Header{"Content-Type": {"application/json"}}, bytes.NewReader(body))
 }
 
+// send returns a response only if it is a success.
 func (c *Client) send(ctx context.Context, method, path string, header http.Header, body io.Reader) (*http.Response, error) {
 	token, err := c.bearer(ctx)
 	if err != nil {
@@ -166,42 +157,40 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 	if c.config.Project != "" {
 		header.Set(api.ProjectHeader, c.config.Project)
 	}
-	return c.roundTrip(ctx, method, path, header, body)
-}
-
-// roundTrip returns a response only if it is a success.
-func (c *Client) roundTrip(ctx context.Context, method, path string, header http.Header, body io.Reader) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://localhost"+path, body)
 	if err != nil {
 		return nil, err
 	}
-	if header != nil {
-		request.Header = header
-	}
+	request.Header = header
 	response, err := c.http.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
-			return nil, &api.Error{Code: api.Unavailable, Message: "the daemon hung up without an answer: see `spillway status`"}
-		}
-		return nil, failed.Err
+		return nil, translateHangUp(failed.Err)
 	}
 	if response.StatusCode == http.StatusOK {
 		return response, nil
 	}
-	var reply api.ErrorReply
-	if decode(response, &reply) != nil || reply.Error == nil {
+	reply, err := decode[api.ErrorReply](response)
+	if err != nil || reply.Error == nil {
 		return nil, &api.Error{Code: api.Internal, Message: "the daemon answered " + response.Status}
 	}
 	return nil, reply.Error
 }
 
-func decode(response *http.Response, reply any) error {
+func translateHangUp(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+		return api.Unavailable.Errorf("the daemon hung up without an answer: see `spillway status`")
+	}
+	return err
+}
+
+func decode[Reply any](response *http.Response) (reply Reply, err error) {
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	if err != nil {
-		return fmt.Errorf("the daemon's reply was cut off: %w", err)
+		return reply, fmt.Errorf("the daemon's reply was cut off: %w", err)
 	}
-	return json.Unmarshal(text, reply)
+	err = json.Unmarshal(text, &reply)
+	return reply, err
 }
 
 // trailerError turns the trailer of a stream that stopped short into an error.

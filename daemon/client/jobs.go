@@ -27,7 +27,7 @@ func (c *Client) WaitJob(ctx context.Context, request api.JobWait) (api.Result, 
 	return result, err
 }
 
-// awaitReturn gives whoever stopped the daemon a moment to start their own, before a dial would start one.
+// awaitReturn gives whoever stopped the daemon a moment to start their own, before a ping would start one.
 func (c *Client) awaitReturn(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, restartGrace)
 	defer cancel()
@@ -37,8 +37,8 @@ func (c *Client) awaitReturn(ctx context.Context) bool {
 			return false
 		case <-time.After(time.Second):
 		}
-		if conn, err := c.dial(ctx); err == nil {
-			return conn.Close() == nil
+		if c.ping(ctx) == nil {
+			return true
 		}
 	}
 }

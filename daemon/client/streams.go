@@ -10,31 +10,30 @@ import (
 	"net/url"
 
 	"spillway/daemon/api"
-	"spillway/spill/logdir"
 )
 
 // Spill sends output to be saved and previewed. The query takes max_output_size,
-// data_subject_id, spill, spill_dir and redact.
-func (c *Client) Spill(ctx context.Context, output io.Reader, query url.Values) (reply api.Spilled, err error) {
+// data_subject_id, session, spill, spill_dir and redact.
+func (c *Client) Spill(ctx context.Context, output io.Reader, query url.Values) (api.Spilled, error) {
 	response, err := c.send(ctx, http.MethodPost, api.SpillPath+"?"+query.Encode(), http.Header{}, output)
 	if err != nil {
-		return reply, err
+		return api.Spilled{}, err
 	}
-	return reply, decode(response, &reply)
+	return decode[api.Spilled](response)
 }
 
-// Upload stores a finished log that was written where the daemon cannot see it.
-func (c *Client) Upload(ctx context.Context, name string, record logdir.Record, log io.Reader) (reply api.Log, err error) {
-	text, err := json.Marshal(record)
+// Upload stores a run that was recorded where the daemon cannot see it, and the log that the upload names, if any.
+func (c *Client) Upload(ctx context.Context, upload api.Upload, log io.Reader) (api.Stored, error) {
+	text, err := json.Marshal(upload)
 	if err != nil {
-		return reply, err
+		return api.Stored{}, err
 	}
-	header := http.Header{api.RecordHeader: {base64.StdEncoding.EncodeToString(text)}}
-	response, err := c.send(ctx, http.MethodPost, api.UploadPath+"?name="+url.QueryEscape(name), header, log)
+	header := http.Header{api.UploadHeader: {base64.StdEncoding.EncodeToString(text)}}
+	response, err := c.send(ctx, http.MethodPost, api.UploadPath, header, log)
 	if err != nil {
-		return reply, err
+		return api.Stored{}, err
 	}
-	return reply, decode(response, &reply)
+	return decode[api.Stored](response)
 }
 
 // Export writes what a selector picks, as one JSON object.

@@ -102,6 +102,19 @@ func ours(info os.FileInfo) bool {
 	return ok && int(stat.Uid) == os.Geteuid()
 }
 
+// Foreign reports whether we are root, and the directory is another user's or would lie in a folder of
+// theirs, as under `sudo -E`. That user's daemon could neither read nor remove what we wrote there.
+func (d Dir) Foreign() bool {
+	if os.Geteuid() != 0 {
+		return false
+	}
+	info, err := os.Stat(string(d))
+	if parent := Dir(filepath.Dir(string(d))); err != nil {
+		return parent != d && parent.Foreign()
+	}
+	return !ours(info)
+}
+
 // tag keeps apart what two data directories keep outside themselves.
 func (d Dir) tag() string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(d))) }
 

@@ -12,7 +12,7 @@ import (
 // PointerFolders returns the folders, other than Logs, in which a project's
 // pointers can lie: its mounts, and the stand-ins for LogRoot. It makes none of them.
 func (d Dir) PointerFolders(chosen Settings, project string) (mounts, tempRoots []string) {
-	last, _ := d.Record()
+	last, _ := d.LastDaemon()
 	settings := chosen.Over(last.Settings)
 	for _, m := range settings.Mounts {
 		if m.Project == project {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"strconv"
 	"strings"
@@ -17,7 +16,7 @@ import (
 
 	"spillway/daemon/client"
 	"spillway/daemon/home"
-	"spillway/spill"
+	"spillway/spill/proc"
 )
 
 const (
@@ -55,7 +54,7 @@ func (t Target) Start(ctx context.Context) error {
 	if running, err := t.awaitHolder(ctx); running || err != nil {
 		return err
 	}
-	last, ran := t.Home.Record()
+	last, ran := t.Home.LastDaemon()
 	err := t.spawn(ctx, t.Settings.Over(last.Settings))
 	if err != nil && ran && ctx.Err() == nil {
 		// The last daemon's folders may not have survived a reboot.
@@ -76,8 +75,7 @@ func (t Target) awaitHolder(ctx context.Context) (running bool, err error) {
 			return false, nil
 		}
 		socket := t.Home.Socket()
-		if conn, err := new(net.Dialer).DialContext(ctx, "unix", socket); err == nil {
-			conn.Close()
+		if err := client.Ping(ctx, socket); err == nil {
 			if chosen := t.Settings.Socket; chosen != "" && home.Resolve(chosen) != home.Resolve(socket) {
 				return true, fmt.Errorf("the daemon of %s listens on %s, not %s: drop --socket, or run `spillway stop` first", t.Home, socket, chosen)
 			}
@@ -145,7 +143,7 @@ func (t Target) openLog() (*os.File, error) {
 }
 
 func arguments(dir home.Dir, s home.Settings) []string {
-	args := append(strings.Fields(spill.DaemonCommand), "--data-dir", string(dir), "--socket", s.Socket, "--group", s.Group)
+	args := append(strings.Fields(proc.DaemonCommand), "--data-dir", string(dir), "--socket", s.Socket, "--group", s.Group)
 	for _, m := range s.Mounts {
 		args = append(args, "--mount", m.Project+"="+m.Dir)
 	}

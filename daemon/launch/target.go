@@ -67,10 +67,14 @@ func (t Target) Client() *client.Client {
 // Revive brings back a daemon that a crash or a reboot took, so that old
 // pointers open again. It costs a few system calls if there is nothing to do.
 func (t Target) Revive(ctx context.Context) {
+	// The daemon itself comes here with NoAutostart, and a call of Holder would cost it its lock.
+	if t.NoAutostart {
+		return
+	}
 	if _, held := t.Home.Holder(); held {
 		return
 	}
-	if _, ran := t.Home.Record(); ran && t.mayStart() {
+	if _, ran := t.Home.LastDaemon(); ran && t.mayStart() {
 		ctx, cancel := context.WithTimeout(ctx, Patience)
 		defer cancel()
 		_ = t.Start(ctx) // a command runs all the same, and `spillway doctor` says what is wrong

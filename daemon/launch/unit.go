@@ -3,8 +3,6 @@ package launch
 import (
 	"context"
 	"fmt"
-	"io"
-	"net"
 	"path/filepath"
 	"strings"
 
@@ -46,10 +44,10 @@ func (t Target) leaveToUnit(ctx context.Context) (left bool, err error) {
 	if !found {
 		return t.activateLast(ctx), nil
 	}
-	err = greet(ctx, unit.Socket)
+	err = client.Ping(ctx, unit.Socket)
 	if err != nil && t.mayStart() {
 		if err = unit.Listen(ctx); err == nil {
-			err = greet(ctx, unit.Socket)
+			err = client.Ping(ctx, unit.Socket)
 		}
 	}
 	if err != nil {
@@ -62,8 +60,8 @@ func (t Target) leaveToUnit(ctx context.Context) (left bool, err error) {
 
 // activateLast covers a socket unit of the operator's own, which still listens where the last daemon did.
 func (t Target) activateLast(ctx context.Context) (started bool) {
-	last, ran := t.Home.Record()
-	if _, held := t.Home.Holder(); !held && ran && !last.OnDemand && greet(ctx, last.Socket) == nil {
+	last, ran := t.Home.LastDaemon()
+	if _, held := t.Home.Holder(); !held && ran && !last.OnDemand && client.Ping(ctx, last.Socket) == nil {
 		_, started = t.Home.Holder()
 	}
 	return started
@@ -74,22 +72,5 @@ func (t Target) awaitUnit(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	_, err := t.leaveToUnit(ctx)
-	return err
-}
-
-// greet returns once a daemon has answered on a socket, and so has recorded where it is.
-func greet(ctx context.Context, socket string) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	if _, err = io.WriteString(conn, "GET /health HTTP/1.0\r\n\r\n"); err == nil {
-		_, err = conn.Read(make([]byte, 1))
-	}
-	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("no answer on %s", socket)
-	}
 	return err
 }

@@ -22,7 +22,7 @@ func Main(m *testing.M) int {
 	dir, err := os.MkdirTemp("", "spillway-build-")
 	if err == nil {
 		defer os.RemoveAll(dir)
-		err = build(dir)
+		err = install(dir)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -31,16 +31,23 @@ func Main(m *testing.M) int {
 	return m.Run()
 }
 
-func build(dir string) error {
-	binary := filepath.Join(dir, "spillway")
+func build(binary string, race bool) error {
 	cmd := exec.Command("go", "build", "-o", binary, "spillway/cli/spillway")
-	if Race() {
+	if race {
 		cmd.Args = slices.Insert(cmd.Args, 2, "-race")
 	} else {
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build: %w\n%s", err, output)
+	}
+	return nil
+}
+
+func install(dir string) error {
+	binary := filepath.Join(dir, "spillway")
+	if err := build(binary, Race()); err != nil {
+		return err
 	}
 	if err := os.Chmod(dir, 0o755); err != nil { // tests also run it as other users
 		return err

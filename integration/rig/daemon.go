@@ -21,6 +21,17 @@ func (b *Box) Serve(args ...string) *exec.Cmd {
 	return b.serve(b.Command(append([]string{"serve"}, args...)...))
 }
 
+// ServeWithoutRaceDetector is Serve for a test of the daemon's memory, which the detector's own would swamp.
+func (b *Box) ServeWithoutRaceDetector() {
+	b.T.Helper()
+	binary := Binary()
+	if Race() {
+		binary = b.Path("spillway")
+		Check(b.T, build(binary, false))
+	}
+	b.serve(b.Program(binary, "serve"))
+}
+
 func (b *Box) serve(cmd *exec.Cmd) *exec.Cmd {
 	b.T.Helper()
 	log, err := os.OpenFile(b.Path("serve.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)

@@ -25,18 +25,18 @@ func checkDiskReturns(t *testing.T, b *rig.Box, liveMiB int) {
 	t.Logf("%d MiB on disk for %d MiB of live data", diskMiB(t, b), liveMiB)
 }
 
-// checkFlat compares memory at the end with memory early on. The race detector's own grows, so it is then only logged.
+// checkFlat compares memory at the end with memory early on.
 func checkFlat(t *testing.T, earlyKiB, lateKiB int) {
 	t.Helper()
 	t.Logf("anonymous memory: %d MiB early, %d MiB at the end", earlyKiB>>10, lateKiB>>10)
-	if !rig.Race() && lateKiB > 2*earlyKiB+32<<10 {
+	if lateKiB > earlyKiB+earlyKiB/4+32<<10 {
 		t.Error("memory grows")
 	}
 }
 
 func TestOverwritingGivesTheSpaceBack(t *testing.T) {
 	b := rig.New(t)
-	b.Serve()
+	b.ServeWithoutRaceDetector()
 	c := b.Client()
 	allow(b, c, 1<<30, 100_000)
 	const each = 256 << 10
@@ -71,18 +71,20 @@ func TestOverwritingGivesTheSpaceBack(t *testing.T) {
 // TestAWeekOfLogs leaves logs as supervisors of the past days would have, and lets the daemon adopt and sweep them.
 func TestAWeekOfLogs(t *testing.T) {
 	b := rig.New(t)
-	b.Serve()
+	b.ServeWithoutRaceDetector()
 	logs, perDay := b.Data.Logs("default"), sized(40, 2000)
 	const days, logBytes = 7, 100 << 10
 	var early int
 	for day := range days {
 		for n := range perDay {
-			name := fmt.Sprintf("stdout_%d%07d.txt", day, n)
+			id := fmt.Sprintf("%d%07d", day, n)
+			name := "stdout_" + id + ".txt"
 			ended := time.Now().Add(-time.Duration(days-day)*24*time.Hour + 2*time.Hour)
 			rig.Check(t, os.WriteFile(logs.Path(name), payload(name, logBytes), 0o600))
 			rig.Check(t, os.Chtimes(logs.Path(name), time.Time{}, ended))
-			rig.Check(t, os.WriteFile(logs.Path("side"), fmt.Appendf(nil, `{"subject":"day %d","started":%q}`, day, ended.Format(time.RFC3339)), 0o600))
-			rig.Check(t, os.Rename(logs.Path("side"), logs.Path(".pending/"+name+".json")))
+			rig.Check(t, os.WriteFile(logs.Path("side"), fmt.Appendf(nil, `{"run":{"id":%q,"order":%d,"subject":"day %d","started":%q}}`+"\n"+`{"log":{"name":%q}}`,
+				id, ended.UnixNano(), day, ended.Format(time.RFC3339), name), 0o600))
+			rig.Check(t, os.Rename(logs.Path("side"), logs.Path(fmt.Sprintf(".pending/%019d-%s.json", ended.UnixNano(), id))))
 		}
 		// Shortening the age brings the cut-off forward by a day, as a day's passing would.
 		b.Must("log", "limits", "--max-age-hours", fmt.Sprint((days-day)*24))

@@ -249,9 +249,14 @@ func TestKilledSupervisors(t *testing.T) {
 	b := rig.New(t)
 	b.Serve()
 	random, kills := randomFor(0), sized(10, 200)
-	for range kills {
+	for n := range kills {
+		before := len(b.Data.Logs("default").Names())
 		run := b.Command("run", "-c", "i=0; while :; do seq $((i+1)) $((i+=3000)); sleep .01; done & sleep 600")
 		rig.Check(t, run.Start())
+		// Half are killed at any moment of their start, and half while they write.
+		if n%2 == 0 {
+			rig.Eventually(t, "it has begun a log", func() bool { return len(b.Data.Logs("default").Names()) > before })
+		}
 		time.Sleep(time.Duration(random.IntN(80)) * time.Millisecond)
 		rig.Check(t, run.Process.Signal(syscall.SIGKILL))
 		_ = run.Wait()
@@ -263,6 +268,14 @@ func TestKilledSupervisors(t *testing.T) {
 		text := b.Read(log.Path)
 		if log.Running || log.ExitCode != nil || !strings.HasPrefix(b.Shell(fmt.Sprint("seq ", strings.Count(text, "\n")+1)).Stdout, text) {
 			t.Errorf("not the start of the output, marked as cut short: %+v", log)
+		}
+	}
+	if len(logs) < kills/2 {
+		t.Errorf("%d logs are listed, of at least %d", len(logs), kills/2)
+	}
+	for _, run := range rig.JSON[api.RunList](b, "history").Runs {
+		if run.Running || run.ExitCode != nil {
+			t.Errorf("not marked as cut short: %+v", run)
 		}
 	}
 	t.Logf("%d supervisors killed; %d had begun a log", kills, len(logs))

@@ -15,7 +15,7 @@ const (
 func Line(dst, line []byte) []byte {
 	s := screen{text: dst, start: len(dst), cursor: len(dst)}
 	for len(line) > 0 {
-		n := printable(line)
+		n := plainPrefix(line)
 		if n > 0 {
 			s.print(line[:n])
 		} else {

@@ -1,64 +1,21 @@
-// Package logdir is the log files on disk, shared by their writers and the daemon.
+// Package logdir is the files that supervisors write and the daemon reads: logs,
+// and for each run a side record that describes it and its logs.
 //
-// A writer first leaves a side record that describes its log and holds a lock on
-// it while it lives. The daemon adopts both where they lie. A sandbox may be
-// given these folders to write in, so nothing in them is trusted: no link is
-// followed, and only regular files of our own user count.
+// A sandbox may be given these folders to write in, so nothing in them is
+// trusted: no link is followed, and only regular files of our own user count.
 package logdir
 
 import (
-	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
-
-// The streams that a log can hold. Later is what background processes wrote after their command's reply.
-const (
-	Stdout = "stdout"
-	Stderr = "stderr"
-	Later  = "later"
-)
-
-// Extension is not ".log", which one harness's grep skips.
-const Extension = ".txt"
-
-const (
-	runLength = 8
-	sideDir   = ".pending"
-)
-
-// NewRun returns the random part of a name, which the logs of one command share.
-func NewRun() string { return strings.ToLower(rand.Text()[:runLength]) }
-
-// Name returns a log's file name.
-func Name(stream, run string) string { return stream + "_" + run + Extension }
-
-// ID is a log's name without its extension.
-func ID(name string) string { return strings.TrimSuffix(name, Extension) }
-
-// ParseName is the inverse of Name.
-func ParseName(name string) (stream, run string, ok bool) {
-	stream, run, _ = strings.Cut(ID(name), "_")
-	ok = name == Name(stream, run) && slices.Contains([]string{Stdout, Stderr, Later}, stream) &&
-		len(run) == runLength && strings.Trim(run, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
-	return stream, run, ok
-}
-
-// IsName reports whether a file's name is that of a log.
-func IsName(name string) bool {
-	_, _, ok := ParseName(name)
-	return ok
-}
 
 // Folder holds log files. Its last element may not be a link.
 type Folder string
@@ -111,6 +68,18 @@ func (f Folder) open(name string, flags int) (file *os.File, err error) {
 	return file, err
 }
 
+// create is open for a file that may be new, in a folder that may be too.
+func (f Folder) create(name string, flags int) (*os.File, error) {
+	file, err := f.open(name, flags|unix.O_CREAT)
+	if !Gone(err) {
+		return file, err
+	}
+	if err := f.Make(); err != nil {
+		return nil, err
+	}
+	return f.open(name, flags|unix.O_CREAT)
+}
+
 // Open opens a log for reading.
 func (f Folder) Open(name string) (*os.File, error) {
 	if !IsName(name) {
@@ -134,15 +103,18 @@ func (f Folder) Restore(name string, content io.Reader, modified time.Time) erro
 	if !IsName(name) {
 		return notALog(name)
 	}
-	if err := f.Make(); err != nil {
-		return err
-	}
-	file, err := f.open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
+	file, err := f.create(name, unix.O_WRONLY|unix.O_EXCL)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
-	return cmp.Or(err, file.Sync(), file.Close(), os.Chtimes(file.Name(), modified, modified))
+	defer file.Close()
+	if _, err := io.Copy(file, content); err != nil {
+		return err
+	}
+	if err := os.Chtimes(file.Name(), modified, modified); err != nil {
+		return err
+	}
+	return file.Sync()
 }
 
 func notALog(name string) error { return fmt.Errorf("%q is not the name of a log", name) }
@@ -167,14 +139,26 @@ func (f Folder) Remove(name string, shred bool) error {
 // Gone reports whether an error means that a file or its folder does not exist.
 func Gone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) }
 
-// Names lists the folder's logs.
-func (f Folder) Names() []string { return f.names("", "") }
+// Cause strips the operation and the path from a file error.
+func Cause(err error) error {
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
 
-func (f Folder) names(sub, suffix string) (names []string) {
-	entries, _ := os.ReadDir(f.Path(sub))
+// unlinked reports whether an open file has lost its name.
+func unlinked(file *os.File) bool {
+	var stat unix.Stat_t
+	return unix.Fstat(int(file.Fd()), &stat) == nil && stat.Nlink == 0
+}
+
+// Names lists the folder's logs.
+func (f Folder) Names() (names []string) {
+	entries, _ := os.ReadDir(string(f))
 	for _, entry := range entries {
-		if name, found := strings.CutSuffix(entry.Name(), suffix); found && IsName(name) {
-			names = append(names, name)
+		if IsName(entry.Name()) {
+			names = append(names, entry.Name())
 		}
 	}
 	return names

@@ -1,0 +1,199 @@
+package deliver
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"spillway/daemon/api"
+	"spillway/daemon/launch"
+	"spillway/spill"
+	"spillway/spill/history"
+	"spillway/spill/logdir"
+)
+
+const (
+	// uploadRate, in bytes a second, is the slowest that an upload may go.
+	uploadRate = 10 << 20
+	// briefly is how long a command waits for a daemon when no log of its own depends on it.
+	briefly = time.Second
+	// guestPrefix starts the name of a guest's folder, and of no project's.
+	guestPrefix = ".guest-"
+)
+
+// guest has only the socket and a token. It writes a run's files in a temp
+// folder of its own, which no daemon scans, and uploads what is finished.
+type guest struct {
+	launch.Target
+	// printed holds the logs whose local path was given out, and stored the pointers of those uploaded, by name.
+	printed map[string]bool
+	stored  map[string]string
+	// failed is why an upload failed. This command then tries no other.
+	failed error
+}
+
+// GuestFolder is the token's own, so that an unsent run never goes to another token's project.
+func GuestFolder(t launch.Target) (folder logdir.Folder, ok bool) {
+	root, ok := t.Home.TempRoot()
+	return logdir.Folder(filepath.Join(root, fmt.Sprintf("%s%.8x", guestPrefix, sha256.Sum256([]byte(t.Token))))), ok
+}
+
+func (g *guest) Folders(bool) []logdir.Folder {
+	if folder, ok := GuestFolder(g.Target); ok {
+		return []logdir.Folder{folder}
+	}
+	return nil
+}
+
+func (g *guest) Limits() history.Limits {
+	limits := history.DefaultLimits()
+	limits.MinFree = g.Settings.MinFree
+	return limits
+}
+
+func (g *guest) Deliver(key logdir.Key) map[string]spill.Delivery {
+	side, _ := key.Read()
+	deliveries := map[string]spill.Delivery{}
+	for _, log := range side.Logs {
+		var d spill.Delivery
+		if log.Dir != "" {
+			d.NotIndexed = "with this token, a log in a spill_dir is not uploaded"
+		} else if log.End != nil {
+			if err := g.uploadLog(side, log); err != nil {
+				d.NotIndexed = err.Error()
+			}
+		}
+		if d.Pointer = g.stored[log.Name]; d.Pointer == "" {
+			g.printed[log.Name] = true
+		}
+		deliveries[log.Name] = d
+	}
+	return deliveries
+}
+
+func (g *guest) Release(key logdir.Key, tidy bool) {
+	if side, err := key.Read(); err == nil && g.uploadRun(side) == nil {
+		g.catchUp(key.Folder)
+	}
+	if !tidy {
+		return
+	}
+	// This also covers the folders of tokens that are no longer used.
+	root := filepath.Dir(string(key.Folder))
+	entries, _ := os.ReadDir(root)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), guestPrefix) {
+			logdir.Folder(filepath.Join(root, entry.Name())).Tidy(g.Limits(), time.Now(), key.ID)
+		}
+	}
+}
+
+// catchUp uploads the runs that an outage or a killed supervisor left, for as long as a command can be kept waiting.
+func (g *guest) catchUp(folder logdir.Folder) {
+	deadline := time.Now().Add(briefly)
+	for _, key := range folder.Pending() {
+		if g.failed != nil || time.Now().After(deadline) {
+			return
+		}
+		if side, err := key.Read(); err == nil && !side.Live {
+			for _, log := range side.Logs {
+				g.printed[log.Name] = true
+			}
+			_ = g.uploadRun(side) // the next command tries again
+		}
+	}
+}
+
+// uploadRun sends a run's finished logs, and then its end, so that whoever sees the end finds
+// the logs. Once nobody can add to the side record, it removes that.
+func (g *guest) uploadRun(side logdir.SideRecord) (err error) {
+	for _, log := range side.Logs {
+		if err == nil && log.Dir == "" && (log.End != nil || !side.Live) {
+			err = g.uploadLog(side, log)
+		}
+	}
+	if run := side.FinalRun(); err == nil && run.End != nil {
+		_, err = g.upload(api.Upload{Run: run}, nil, briefly)
+	}
+	if errors.Is(err, api.NotFound) { // the run was erased
+		side, err = side.Key.Shred()
+		for _, log := range side.Logs {
+			err = errors.Join(err, side.Key.Folder.Remove(log.Name, true))
+		}
+		return err
+	}
+	if side.Live || err != nil && !refused(err) {
+		return err
+	}
+	return side.Remove()
+}
+
+// refused reports whether the daemon would never take what it was sent, however often it came.
+func refused(err error) bool { return errors.Is(err, api.InvalidBody) || errors.Is(err, api.Conflict) }
+
+// uploadLog sends a log, unless that was done before. If the stored log opens here, and holds the
+// same lines, it takes the local one's place, so that an erasure leaves no copy behind.
+func (g *guest) uploadLog(side logdir.SideRecord, log logdir.Log) error {
+	folder := side.Key.Folder
+	if _, done := g.stored[log.Name]; done {
+		return nil
+	}
+	file, err := folder.Open(log.Name)
+	if logdir.Gone(err) || errors.Is(err, logdir.ErrUntrusted) { // removed, or a link by now
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if log.End == nil {
+		log.End = &logdir.LogEnd{Time: info.ModTime()}
+	}
+	run := side.Run
+	run.End = nil
+	stored, err := g.upload(api.Upload{Run: run, Log: &log}, file, launch.Patience+time.Duration(info.Size()/uploadRate)*time.Second)
+	if err != nil {
+		return err
+	}
+	g.stored[log.Name] = ""
+	for _, s := range stored.Logs {
+		if s.ID != logdir.ID(log.Name) || s.Bytes != info.Size() || !spill.Opens(s.Path) {
+			continue
+		}
+		// If either of these fails, the copy stays until it is tidied.
+		if g.stored[log.Name] = s.Path; g.printed[log.Name] {
+			_ = renameio.Symlink(s.Path, folder.Path(log.Name))
+		} else {
+			_ = folder.Remove(log.Name, false)
+		}
+	}
+	return nil
+}
+
+func (g *guest) upload(in api.Upload, log io.Reader, patience time.Duration) (api.Stored, error) {
+	if g.failed != nil {
+		return api.Stored{}, g.failed
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	t := g.Target
+	t.NoAutostart = t.NoAutostart || log == nil
+	c := t.Client()
+	defer c.Close()
+	stored, err := c.Upload(ctx, in, log)
+	if err != nil && !refused(err) && !errors.Is(err, api.NotFound) {
+		g.failed = err
+	}
+	return stored, err
+}

@@ -1,0 +1,111 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"spillway/daemon/api"
+	"spillway/daemon/client"
+	"spillway/daemon/launch"
+	"spillway/spill"
+	"spillway/spill/history"
+	"spillway/spill/logdir"
+)
+
+// owner writes a run's files where its daemon adopts them.
+type owner struct {
+	launch.Target
+	// unanswered is set once the daemon has kept us waiting in vain.
+	unanswered error
+}
+
+func (o *owner) project() string { return cmp.Or(o.Project, api.DefaultProject) }
+
+// own is the project's folder in the data directory, which every scan covers.
+func (o *owner) own() logdir.Folder { return o.Home.Logs(o.project()) }
+
+func (o *owner) Limits() history.Limits {
+	limits := o.own().Limits()
+	limits.MinFree = cmp.Or(o.Settings.MinFree, limits.MinFree)
+	return limits
+}
+
+func (o *owner) Folders(withTemp bool) (folders []logdir.Folder) {
+	if o.Home.Ended() {
+		return nil
+	}
+	if !o.Home.Foreign() {
+		folders = append(folders, o.own())
+	}
+	if withTemp {
+		if root, ok := o.Home.TempRoot(); ok {
+			folders = append(folders, logdir.Folder(filepath.Join(root, o.project())))
+		}
+	}
+	return folders
+}
+
+func (o *owner) Deliver(key logdir.Key) map[string]spill.Delivery {
+	side, err := key.Read()
+	if err != nil {
+		return nil // the run was erased, and its logs with it
+	}
+	// A pointer into a spill_dir is the file's own path, so it needs no daemon.
+	wantsMount := slices.ContainsFunc(side.Logs, func(log logdir.Log) bool { return log.Dir == "" })
+	if !wantsMount && key.Folder == o.own() {
+		return nil
+	}
+	stored, err := o.notify(key, wantsMount)
+	deliveries := map[string]spill.Delivery{}
+	for _, log := range side.Logs {
+		i := slices.IndexFunc(stored.Logs, func(s api.RunLog) bool { return s.ID == logdir.ID(log.Name) })
+		switch {
+		case i >= 0:
+			deliveries[log.Name] = spill.Delivery{Pointer: ifItOpens(stored.Logs[i].Path)}
+		case err == nil:
+			deliveries[log.Name] = spill.Delivery{NotIndexed: "the daemon cannot read it, or does not trust its folder"}
+		case errors.Is(err, api.NotFound) || errors.Is(err, api.Forbidden) || !o.scanned(key.Folder):
+			deliveries[log.Name] = spill.Delivery{NotIndexed: err.Error()}
+		}
+	}
+	return deliveries
+}
+
+// scanned reports whether the daemon finds a folder's side records without a notice. It might not find
+// even those in the usual temp folder, since a sandbox can have a /tmp of its own.
+func (o *owner) scanned(folder logdir.Folder) bool { return folder == o.own() }
+
+func (o *owner) notify(key logdir.Key, mayStart bool) (api.Stored, error) {
+	if o.unanswered != nil {
+		return api.Stored{}, o.unanswered
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), launch.Patience)
+	defer cancel()
+	t := o.Target
+	t.NoAutostart = t.NoAutostart || !mayStart
+	c := t.Client()
+	defer c.Close()
+	stored, err := client.Call(ctx, c, api.AdoptRun, key)
+	if err != nil && ctx.Err() != nil {
+		o.unanswered = errors.New("the daemon does not answer")
+		return stored, o.unanswered
+	}
+	return stored, err
+}
+
+func (o *owner) Release(key logdir.Key, tidy bool) {
+	if !o.scanned(key.Folder) {
+		if _, err := o.notify(key, false); err == nil {
+			return
+		}
+	}
+	if tidy {
+		if _, held := o.Home.Holder(); !held || !o.scanned(key.Folder) {
+			key.Folder.Tidy(o.Limits(), time.Now(), key.ID)
+		}
+	}
+}

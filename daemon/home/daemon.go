@@ -1,0 +1,96 @@
+package home
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+)
+
+// LockFile is what Lock locks. Those who would start a daemon take turns on StartLockFile.
+const (
+	LockFile      = "daemon.lock"
+	StartLockFile = "start.lock"
+)
+
+const daemonFile = "daemon.json"
+
+// DaemonInfo is what a daemon leaves in its data directory. It stays after a crash
+// or a reboot, which is how the next command knows to bring the daemon back.
+type DaemonInfo struct {
+	Settings
+	PID      int  `json:"pid"`
+	OnDemand bool `json:"on_demand,omitempty"`
+}
+
+// LastDaemon returns what the last daemon left, if anything.
+func (d Dir) LastDaemon() (r DaemonInfo, ok bool) {
+	text, err := os.ReadFile(d.Path(daemonFile))
+	if err != nil || json.Unmarshal(text, &r) != nil {
+		return DaemonInfo{}, false
+	}
+	return r, true
+}
+
+// SaveDaemon replaces what the last daemon left.
+func (d Dir) SaveDaemon(r DaemonInfo) error {
+	text, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(d.Path(daemonFile), text, 0o600, renameio.WithTempDir(string(d)))
+}
+
+// ForgetDaemon leaves the daemon stopped until a command needs it.
+func (d Dir) ForgetDaemon() error {
+	if err := os.Remove(d.Path(daemonFile)); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// ErrLocked means that a daemon holds the data directory.
+var ErrLocked = errors.New("locked")
+
+// Lock takes the data directory until the file is closed. It is a POSIX lock,
+// because the kernel names the holder of one, and so this process must not open
+// the lock's file again: closing any descriptor of it would let go.
+func (d Dir) Lock() (*os.File, error) {
+	file, err := os.OpenFile(d.Path(LockFile), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.FcntlFlock(file.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}); err != nil {
+		file.Close()
+		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
+			return nil, ErrLocked
+		}
+		return nil, err
+	}
+	return file, nil
+}
+
+// Holder reports whether a daemon holds the directory. Its pid is 0 if it is in another namespace.
+func (d Dir) Holder() (pid int, held bool) {
+	file, err := os.Open(d.Path(LockFile))
+	if err != nil {
+		return 0, false
+	}
+	defer file.Close()
+	lock := unix.Flock_t{Type: unix.F_WRLCK}
+	if unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock) != nil || lock.Type == unix.F_UNLCK {
+		return 0, false
+	}
+	return int(lock.Pid), true
+}
+
+// Socket is where the daemon is to be found: where it said, or else the default.
+func (d Dir) Socket() string {
+	if r, ok := d.LastDaemon(); ok {
+		return r.Socket
+	}
+	socket, _ := d.DefaultSocket(false)
+	return socket
+}

@@ -1,0 +1,203 @@
+package runs
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"spillway/daemon/api"
+	"spillway/daemon/home"
+	"spillway/spill/history"
+	"spillway/spill/logdir"
+	"spillway/store"
+)
+
+// Scan adopts every run that has a side record.
+func (x *Index) Scan() (err error) {
+	for _, p := range x.store.Projects() {
+		err = errors.Join(err, x.ScanProject(p.Name))
+	}
+	return err
+}
+
+// ScanProject is Scan for one project.
+func (x *Index) ScanProject(project string) error {
+	keys := map[string]logdir.Key{}
+	for _, folder := range x.folders(project) {
+		for _, key := range folder.Pending() {
+			keys[key.ID] = key
+		}
+	}
+	// A supervisor with a temp directory of its own is known only from its notice.
+	for _, run := range x.store.OpenRuns(project) {
+		if !run.Run.Uploaded {
+			keys[run.Run.ID] = x.key(run)
+		}
+	}
+	// Adoptions that run together share their commits.
+	var adoptions errgroup.Group
+	adoptions.SetLimit(128)
+	for _, key := range keys {
+		adoptions.Go(func() error { return x.adopt(store.Actor{Project: project}, key) })
+	}
+	return adoptions.Wait()
+}
+
+// Refresh brings a project's index up to date before it is read. If it cannot, as on a full disk, reads go on.
+func (x *Index) Refresh(project string) { _ = x.ScanProject(project) }
+
+// Adopt indexes one run on its supervisor's notice, and returns the logs that the index then has of it.
+func (x *Index) Adopt(by store.Actor, key logdir.Key) (api.Stored, error) {
+	if !history.IsID(key.ID) || !filepath.IsAbs(string(key.Folder)) {
+		return api.Stored{}, api.InvalidBody.Errorf("folder must be absolute, and id that of a run")
+	}
+	if err := x.adopt(by, key); err != nil {
+		return api.Stored{}, err
+	}
+	return x.stored(by.Project, key.ID)
+}
+
+func (x *Index) stored(project, id string) (api.Stored, error) {
+	run := x.store.Run(project, id)
+	if run == nil {
+		return api.Stored{}, api.NotFound.Errorf("the run was erased, or the daemon cannot read its record")
+	}
+	return api.Stored{Logs: x.runLogs(run)}, nil
+}
+
+// adopt indexes a run from its side record, and removes that once nobody can add to it.
+func (x *Index) adopt(by store.Actor, key logdir.Key) error {
+	side, err := key.Read()
+	switch {
+	case errors.Is(err, logdir.ErrBeingWritten):
+		return nil
+	case logdir.Gone(err):
+		return x.cutShort(by, key.ID)
+	case notOurs(err) || errors.Is(err, os.ErrPermission) || errors.Is(err, logdir.ErrUnreadable):
+		_, _ = key.Shred() // the next scan tries again
+		return x.cutShort(by, key.ID)
+	case err != nil:
+		return err
+	}
+	err = x.save(by, side)
+	switch {
+	case errors.Is(err, store.ErrNotFound): // the run was erased, and no later erasure would find its files
+		return x.shred(by.Project, key)
+	case errors.Is(err, store.ErrInvalid) && side.Live:
+		return nil
+	case err != nil && !errors.Is(err, store.ErrInvalid) || side.Live:
+		return err
+	}
+	return side.Remove()
+}
+
+// cutShort ends a run whose side record is lost, so that its end will never be told. It must come after
+// the look for that record, because an adoption removes it only once the index has the run's end.
+func (x *Index) cutShort(by store.Actor, id string) error {
+	run := x.store.Run(by.Project, id)
+	if run == nil {
+		return nil
+	}
+	side := logdir.SideRecord{Key: x.key(run), Run: run.Run.Run}
+	for _, log := range x.store.LogsOf(run) {
+		side.Logs = append(side.Logs, logdir.Log{Name: log.Name, Dir: x.folder(log), Budget: log.Log.Budget})
+	}
+	if err := x.save(by, side); !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	return nil
+}
+
+// save gives the index what a side record says.
+func (x *Index) save(by store.Actor, side logdir.SideRecord) error {
+	run := store.Run{Run: side.FinalRun()}
+	if side.Key.Folder != x.Home.Logs(by.Project) {
+		run.TempDir = string(side.Key.Folder)
+	}
+	return x.saveRun(by, run, side)
+}
+
+// saveRun is the one way into the index, whichever way a run came. It takes the run's logs from side.
+func (x *Index) saveRun(by store.Actor, run store.Run, side logdir.SideRecord) error {
+	if run.Started = x.notAfterNow(run.Started); run.End != nil {
+		run.End = new(*run.End)
+		run.End.Time = x.notAfterNow(run.End.Time)
+	}
+	var logs []store.LogState
+	for _, log := range side.Logs {
+		if state, err := x.logState(by.Project, side, log); err == nil {
+			logs = append(logs, state)
+		} else if !notOurs(err) {
+			return err
+		}
+	}
+	if err := x.store.SaveRun(by, run, logs); err != nil {
+		return err
+	}
+	var err error
+	for _, log := range logs {
+		// The index leaves out a log that was deleted or erased before, and no later erasure would find its file.
+		if _, missing := x.store.Log(by.Project, log.Name); errors.Is(missing, store.ErrNotFound) {
+			err = errors.Join(err, x.removeLog(&store.Record{Project: by.Project, Name: log.Name, Log: &log.Log}, true))
+		}
+	}
+	return err
+}
+
+// notAfterNow refuses a time from the future, which would keep a record past its age.
+func (x *Index) notAfterNow(t time.Time) time.Time {
+	if now := x.Now(); t.After(now) {
+		return now
+	}
+	return t
+}
+
+// logState describes a log for the index. One that the index knows stays where the index has it.
+func (x *Index) logState(project string, side logdir.SideRecord, log logdir.Log) (store.LogState, error) {
+	state := store.LogState{Name: log.Name, Ended: side.Run.Started}
+	var info os.FileInfo
+	var err error
+	known, _ := x.store.Log(project, log.Name)
+	if known != nil {
+		state.SpillDir, state.TempDir = known.Log.SpillDir, known.Log.TempDir
+		info, err = os.Lstat(x.folder(known).Path(log.Name))
+	} else if state.Log, err = x.locate(project, side, log); err == nil {
+		info, err = side.FolderOf(log).Stat(log.Name)
+	}
+	switch {
+	case err == nil:
+		state.Bytes, state.Ended = info.Size(), info.ModTime()
+	case known == nil && (notOurs(err) || !state.External()):
+		return state, err
+	} // otherwise the entry is kept with no size, so that an erasure knows of it
+	state.Budget, state.Shown, state.Running = log.Budget, log.Shown, side.Live && log.End == nil
+	if end := log.End; end != nil {
+		state.Ended, state.Masked, state.Dropped, state.Checksum = end.Time, end.Masked, end.Dropped, &end.Checksum
+	}
+	state.Ended = x.notAfterNow(state.Ended)
+	return state, nil
+}
+
+// locate says which kind of folder a log is in. It refuses another project's, to which a forged side record might lead.
+func (x *Index) locate(project string, side logdir.SideRecord, log logdir.Log) (store.Log, error) {
+	folder := side.FolderOf(log)
+	switch {
+	case folder == x.Home.Logs(project):
+		return store.Log{}, nil
+	case folder == side.Key.Folder || slices.Contains(x.folders(project), folder):
+		return store.Log{TempDir: string(folder)}, nil
+	}
+	dir := home.Resolve(string(folder))
+	ours := slices.Concat(x.Home.TempRoots(), x.MountDirs, []string{x.Home.LogRoot()})
+	if !filepath.IsAbs(dir) || slices.ContainsFunc(ours, func(root string) bool { return home.Within(dir, home.Resolve(root)) }) {
+		return store.Log{}, logdir.ErrUntrusted
+	}
+	return store.Log{SpillDir: string(folder)}, nil
+}
+
+// notOurs reports whether an error means that there is no file of ours, as opposed to one that we cannot reach just now.
+func notOurs(err error) bool { return logdir.Gone(err) || errors.Is(err, logdir.ErrUntrusted) }

@@ -1,0 +1,110 @@
+package runs
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"spillway/daemon/api"
+	"spillway/spill/history"
+	"spillway/spill/logdir"
+	"spillway/store"
+)
+
+// findLog goes by a pointer's last part alone, and returns only what the index holds, so no other file can be named.
+func (x *Index) findLog(project string, ref api.LogRef) (log *store.Record, err error) {
+	name := logdir.ID(filepath.Base(ref.Log)) + logdir.Extension
+	switch {
+	case ref.Log == api.LastLog:
+		log, _, err = x.lastLog(project, ref)
+	case logdir.IsName(name):
+		log, err = x.store.Log(project, name)
+	case history.IsID(ref.Log):
+		if log, err = x.store.Log(project, logdir.Name(logdir.Stdout, ref.Log)); err != nil {
+			log, err = x.largestLog(project, ref.Log)
+		}
+	default:
+		err = api.InvalidBody.Errorf("log must be the id of a log or a run, %q, or a pointer that Spillway printed; %q is none of them", api.LastLog, ref.Log)
+	}
+	if err == nil && ref.Subject != "" && ref.Subject != log.Subject {
+		return nil, x.store.NoLog(project)
+	}
+	return log, err
+}
+
+func (x *Index) largestLog(project, runID string) (*store.Record, error) {
+	run := x.store.Run(project, runID)
+	if run == nil {
+		return nil, x.store.NoLog(project)
+	}
+	logs := x.store.LogsOf(run)
+	if len(logs) == 0 {
+		return nil, api.NotFound.Errorf("run %s has no log: its output was small enough to show whole, or its log is gone", runID)
+	}
+	return slices.MaxFunc(logs, func(a, b *store.Record) int { return cmp.Compare(x.size(a), x.size(b)) }), nil
+}
+
+// lastLog finds the newest log of the caller's session or, with no session, of its directory if that has one.
+// Its notice names the log's command if the caller has since run another, whose output it may be expecting.
+func (x *Index) lastLog(project string, ref api.LogRef) (log *store.Record, notice string, err error) {
+	scopes := []func(history.Run) bool{func(run history.Run) bool { return run.Session == ref.Session }}
+	if ref.Session == "" {
+		scopes = []func(history.Run) bool{
+			func(run history.Run) bool { return ref.Cwd != "" && run.Cwd == filepath.Clean(ref.Cwd) },
+			func(history.Run) bool { return true },
+		}
+	}
+	for _, inScope := range scopes {
+		superseded := false
+		for r := range x.store.Runs(project, nil) {
+			run := r.Run.Run
+			if ref.Subject != "" && ref.Subject != run.Subject || !inScope(run) {
+				continue
+			}
+			if len(x.store.LogsOf(r)) == 0 {
+				// One that still runs may be the very command that asks.
+				superseded = superseded || run.End != nil
+				continue
+			}
+			if log, err = x.largestLog(project, run.ID); err == nil && superseded {
+				notice = supersededNotice(run)
+			}
+			return log, notice, err
+		}
+	}
+	if ref.Session != "" {
+		return nil, "", api.NotFound.Errorf("no such log: session %q has none; `spillway log list` shows those of others", ref.Session)
+	}
+	return nil, "", x.store.NoLog(project)
+}
+
+func supersededNotice(run history.Run) string {
+	const prefix = "[spillway: a later command saved no log; this one is from "
+	if run.Command == "" {
+		return prefix + "output that came without a command]"
+	}
+	return fmt.Sprintf("%s%q]", prefix, history.Brief(run.Command))
+}
+
+// findWithNotice is findLog for a reply that has room for lastLog's notice.
+func (x *Index) findWithNotice(project string, ref api.LogRef) (log *store.Record, notice string, err error) {
+	if ref.Log == api.LastLog {
+		return x.lastLog(project, ref)
+	}
+	log, err = x.findLog(project, ref)
+	return log, "", err
+}
+
+// DeleteLog removes a log, unless a job still writes it.
+func (x *Index) DeleteLog(by store.Actor, ref api.LogRef) (api.Deleted, error) {
+	x.Refresh(by.Project)
+	r, err := x.findLog(by.Project, ref)
+	if err != nil {
+		return api.Deleted{}, err
+	}
+	if log := x.DescribeLog(r); log.Running && log.JobID != "" {
+		return api.Deleted{}, api.Conflict.Errorf("the log's job is still running: first run `spillway job kill %s`", log.JobID)
+	}
+	return api.Deleted{Deleted: true}, x.store.DeleteLog(by, r.Name)
+}

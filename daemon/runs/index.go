@@ -1,0 +1,96 @@
+// Package runs keeps the store's index of runs in step with the files that
+// supervisors write, and answers what callers ask about runs, logs and jobs.
+// It knows nothing of HTTP.
+package runs
+
+import (
+	"cmp"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"spillway/daemon/home"
+	"spillway/spill/history"
+	"spillway/spill/logdir"
+	"spillway/store"
+)
+
+// Config connects an Index to its surroundings.
+type Config struct {
+	Home    home.Dir
+	MinFree int64
+	// MountDirs are where the daemon mounts, or would.
+	MountDirs []string
+	// MountPath returns where a record shows, or "" if its project is not mounted.
+	MountPath func(*store.Record) string
+	Now       func() time.Time
+	Logger    *slog.Logger
+}
+
+// Index is safe for concurrent use.
+type Index struct {
+	Config
+	store *store.Store
+
+	publishing sync.Mutex
+	// uploading is held from when an upload's file takes its place until the index has it.
+	uploading sync.Mutex
+	positions sync.Mutex
+	verified  verifiedLogs
+	awaySince map[string]time.Time // by spill_dir
+}
+
+// Open opens the store in the data directory, with the hook that removes its logs' files. The caller closes the store.
+func Open(config Config, options store.Options) (*Index, *store.Store, error) {
+	x := &Index{Config: config}
+	options.RemoveFiles, options.Now, options.Logger = x.removeFiles, x.Now, x.Logger
+	var err error
+	if x.store, err = store.Open(string(x.Home), options); err != nil {
+		return nil, nil, err
+	}
+	x.PublishLimits()
+	for _, p := range x.store.Projects() {
+		x.removeCutUploads(p.Name)
+		for newest := range x.store.Runs(p.Name, nil) {
+			x.Home.Logs(p.Name).RaiseOrder(newest.Run.Order)
+			break
+		}
+	}
+	return x, x.store, nil
+}
+
+// folder holds a log's file.
+func (x *Index) folder(log *store.Record) logdir.Folder {
+	return cmp.Or(logdir.Folder(log.Log.SpillDir), logdir.Folder(log.Log.TempDir), x.Home.Logs(log.Project))
+}
+
+// key finds a run's side record, while it has one.
+func (x *Index) key(run *store.Record) logdir.Key {
+	return logdir.Key{Folder: cmp.Or(logdir.Folder(run.Run.TempDir), x.Home.Logs(run.Project)), Order: run.Run.Order, ID: run.Run.ID}
+}
+
+// folders are those in which a project's side records are looked for.
+func (x *Index) folders(project string) []logdir.Folder {
+	folders := []logdir.Folder{x.Home.Logs(project)}
+	for _, root := range x.Home.TempRoots() {
+		folders = append(folders, logdir.Folder(filepath.Join(root, project)))
+	}
+	return folders
+}
+
+func (x *Index) limits(project string) history.Limits {
+	p, _ := x.store.Project(project) // callers name a project that exists, and none is ever removed
+	return history.Limits{MaxLogBytes: min(p.Logs.MaxLogBytes, p.Logs.MaxBytes), MaxBytes: p.Logs.MaxBytes, MaxAge: p.LogLifetime(), MinFree: x.MinFree}
+}
+
+// PublishLimits tells writers what changed. They keep the old limits if it cannot.
+func (x *Index) PublishLimits() {
+	x.publishing.Lock()
+	defer x.publishing.Unlock()
+	for _, p := range x.store.Projects() {
+		if x.Home.Logs(p.Name).Publish(x.limits(p.Name)) != nil {
+			x.Logger.Warn("cannot publish the log limits", "project", p.Name)
+		}
+	}
+}

@@ -1,0 +1,115 @@
+// Package supervisor runs a command under package spill, in this process or in one
+// of its own. The CLI, the MCP server and the daemon all run commands through here.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"spillway/daemon/api"
+	"spillway/daemon/client"
+	"spillway/daemon/deliver"
+	"spillway/daemon/launch"
+	"spillway/spill"
+	"spillway/spill/proc"
+	"spillway/store"
+)
+
+// ErrRefused marks a request that was refused before anything ran.
+var ErrRefused = errors.New("refused")
+
+type refusal struct{ error }
+
+func (refusal) Is(target error) bool { return target == ErrRefused }
+
+// Task is a command, and the daemon that is to have its run.
+type Task struct {
+	Spec   spill.Spec
+	Target launch.Target
+}
+
+// Check refuses a task that is malformed. Every function here that takes one does so itself.
+func (t Task) Check() error { return t.check(t.Spec.Check()) }
+
+func (t Task) check(err error) error {
+	if err == nil {
+		err = store.CheckSubject(t.Spec.DataSubject())
+	}
+	if err == nil {
+		err = checkProject(t.Target)
+	}
+	if err != nil {
+		return refusal{err}
+	}
+	return nil
+}
+
+// checkProject refuses a project that the daemon does not know, whose runs it would never adopt.
+// It asks only if the project's limits are not published, and no answer is no refusal.
+func checkProject(t launch.Target) error {
+	if t.Project == "" || t.Project == api.DefaultProject {
+		return nil
+	}
+	if err := store.CheckProjectName(t.Project); err != nil {
+		return err
+	}
+	if _, published := t.Home.Logs(t.Project).Published(); published || t.Guest() {
+		return nil
+	}
+	if t.Home.Fresh() {
+		return store.NoProject(t.Project)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), launch.Patience)
+	defer cancel()
+	c := t.Client()
+	defer c.Close()
+	if _, err := client.Call(ctx, c, api.GetStatus, api.Empty{}); errors.Is(err, api.NotFound) {
+		return err
+	}
+	return nil
+}
+
+// Run supervises a command in this process, which must have nothing else to do. It passes
+// our signals on to the command, and returns when that has ended. See spill.Caller for the arguments.
+func Run(ctx context.Context, t Task, stdin *os.File, echo io.Writer, reply func(spill.Result) error) error {
+	if err := t.Check(); err != nil {
+		return err
+	}
+	t.Target.Revive(ctx)
+	return t.run(ctx, stdin, echo, reply)
+}
+
+func (t Task) run(ctx context.Context, stdin *os.File, echo io.Writer, reply func(spill.Result) error) error {
+	if err := t.Spec.Enter(); err != nil {
+		return refusal{err}
+	}
+	return spill.Run(proc.UntilSignal(ctx), t.Spec, deliver.To(t.Target), spill.Caller{
+		Stdin: stdin, Echo: echo,
+		Reply: func(result spill.Result) error {
+			// The pointer of a log that starts after the reply is never printed, so it is no reason to start a daemon.
+			t.Target.NoAutostart = true
+			return reply(result)
+		},
+		HandOff: func(left spill.Leftover) (spill.Delivery, error) { return handOff(t, left) },
+	})
+}
+
+// Capture saves and previews, in this process, the output of a command that someone else ran.
+func Capture(ctx context.Context, t Task, from io.Reader, exitCode *int) (spill.Spilled, error) {
+	if err := t.check(t.Spec.CheckOutput()); err != nil {
+		return spill.Spilled{}, err
+	}
+	t.Target.Revive(ctx)
+	return spill.Capture(from, t.Spec, deliver.To(t.Target), exitCode)
+}
+
+// Record adds to the history a command that someone else ran: see spill.Record.
+func Record(t Task, id string, exitCode int, printed int64) error {
+	err := t.check(t.Spec.CheckOutput())
+	if err == nil {
+		spill.Record(t.Spec, deliver.To(t.Target), id, exitCode, printed)
+	}
+	return err
+}

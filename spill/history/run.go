@@ -1,0 +1,83 @@
+// Package history defines the record of a command, and the limits on how much of
+// such records and their logs is kept. The supervisor, the daemon and the store
+// all use these definitions, so the package does no I/O and imports nothing of ours.
+package history
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
+	"strings"
+	"time"
+)
+
+// Run is the record of one command. Once it has an End, it never changes.
+type Run struct {
+	ID string `json:"id"`
+	// Order sorts runs by their start. Unlike Started, it still grows when the clock steps back.
+	Order   int64  `json:"order"`
+	Subject string `json:"subject"`
+	// Session names the agent's conversation, if the caller named one.
+	Session string `json:"session,omitempty"`
+	// Command has its secrets masked. It is empty for output that came without a command.
+	Command string    `json:"command,omitempty"`
+	Cwd     string    `json:"cwd,omitempty"`
+	Started time.Time `json:"started"`
+	// Job is set if the command went on after its reply.
+	Job bool `json:"job,omitempty"`
+	End *End `json:"end,omitempty"`
+}
+
+// End is how a run finished.
+type End struct {
+	Time     time.Time     `json:"time"`
+	Duration time.Duration `json:"duration"`
+	// ExitCode is -N for signal N. It is nil if it is unknown, as when the supervisor was killed.
+	ExitCode *int `json:"exit_code,omitempty"`
+	TimedOut bool `json:"timed_out,omitempty"`
+	// Killed is set for a job that was stopped on request.
+	Killed bool `json:"killed,omitempty"`
+	// Printed counts the bytes that the command wrote, and Shown those of its reply.
+	Printed int64 `json:"printed"`
+	Shown   int64 `json:"shown"`
+}
+
+// Failed reports whether the command is known to have failed. A job that its owner killed has not.
+func (r Run) Failed() bool {
+	return r.End != nil && !r.End.Killed && r.End.ExitCode != nil && *r.End.ExitCode != 0
+}
+
+// TextBytes is the size of the run's free text.
+func (r Run) TextBytes() int { return len(r.Command) + len(r.Cwd) }
+
+// Brief shortens a command to fit in a table or a notice.
+func Brief(command string) string {
+	const width = 100
+	line := []rune(strings.Join(strings.Fields(command), " "))
+	if len(line) > width {
+		return string(line[:width]) + "…"
+	}
+	return string(line)
+}
+
+const idLength = 8
+
+// NewID returns a random id for a run.
+func NewID() string { return strings.ToLower(rand.Text()[:idLength]) }
+
+// IDOf returns the id for a run that someone else has a unique name for, so that two reports of it make one run.
+func IDOf(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:idLength])
+}
+
+// IsID reports whether text has the form of a run's id, which is safe in a file's name.
+func IsID(text string) bool {
+	return len(text) == idLength && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
+}
+
+// CountFormat1Log adds a log to the counts of a run from format 1, which recorded only each log's size and budget.
+func (e *End) CountFormat1Log(printed int64, budget int) {
+	e.Printed += printed
+	e.Shown += min(printed, int64(budget))
+}

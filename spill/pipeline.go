@@ -1,0 +1,110 @@
+package spill
+
+import (
+	"cmp"
+	"io"
+
+	"spillway/spill/history"
+	"spillway/spill/preview"
+)
+
+// pipeline carries a run's sources to their streams, and makes the streams' replies. A source
+// is any reader: a command's pipe, a request's body, or a pipe that a background process holds.
+type pipeline struct {
+	*recorder
+	streams []*stream
+	pumps   []*pump
+}
+
+// addStream returns a stream, and where each of its sources is to write.
+func (p *pipeline) addStream(name string, sources int) (*stream, []io.Writer) {
+	s := &stream{spec: p.spec, recorder: p.recorder, name: name, sources: sources}
+	p.streams = append(p.streams, s)
+	inputs := make([]io.Writer, sources)
+	for i := range inputs {
+		inputs[i] = input{s, i}
+	}
+	return s, inputs
+}
+
+// connect starts copying a source.
+func (p *pipeline) connect(source io.Reader, to io.Writer) {
+	p.pumps = append(p.pumps, startPump(source, to))
+}
+
+// wait returns once every source has ended.
+func (p *pipeline) wait() (err error) {
+	for _, pump := range p.pumps {
+		failed := <-pump.done
+		err = cmp.Or(err, failed)
+	}
+	return err
+}
+
+// follow starts saving every stream, however small, and returns the pointers of their live logs.
+func (p *pipeline) follow() map[string]Delivery {
+	for _, s := range p.streams {
+		s.mu.Lock()
+		s.save()
+		s.mu.Unlock()
+	}
+	return p.deliver()
+}
+
+// replyWhileRunning makes each stream's reply from its output so far, and notes how far that was.
+func (p *pipeline) replyWhileRunning() {
+	for _, s := range p.streams {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.save(); s.log() != nil {
+			s.log().Shown = s.log().Size()
+			p.noteLog(s.log())
+		}
+	}
+	p.makeReplies(preview.Options{Unknown: true})
+}
+
+// reply closes the streams, saves those that do not pass verbatim, and makes their replies. No source may still be read.
+func (p *pipeline) reply(layout preview.Options) {
+	for _, s := range p.streams {
+		if _, ok := s.verbatim(!layout.Failed); !ok {
+			s.save()
+		}
+	}
+	p.closeLogs()
+	p.makeReplies(layout)
+}
+
+func (p *pipeline) closeLogs() {
+	for _, s := range p.streams {
+		if s.saving != nil {
+			s.saving.close()
+		}
+	}
+}
+
+func (p *pipeline) makeReplies(layout preview.Options) {
+	deliveries := p.deliver()
+	for _, s := range p.streams {
+		s.makeReply(layout, deliveries[s.logName()])
+	}
+}
+
+// saveUnseen saves the streams that passed verbatim, for when their reply reached nobody.
+func (p *pipeline) saveUnseen() {
+	for _, s := range p.streams {
+		if s.saving == nil && s.bytes > 0 {
+			s.save()
+			s.saving.close()
+		}
+	}
+}
+
+// finish records the run's end, with the streams' counts.
+func (p *pipeline) finish(end history.End) {
+	for _, s := range p.streams {
+		end.Printed += s.bytes
+		end.Shown += int64(len(s.echo.said) + s.echo.passed + len(s.text))
+	}
+	p.end(end)
+}

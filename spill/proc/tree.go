@@ -1,0 +1,90 @@
+package proc
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// grace is the time between asking processes to end and killing them.
+	grace     = time.Second
+	treePoll  = 20 * time.Millisecond
+	killTries = 50
+)
+
+// DaemonCommand starts the command line of a daemon that was started on demand.
+// It may be a command's descendant, but it serves everyone, so stopping the command spares it.
+const DaemonCommand = "spillway serve --on-demand"
+
+type process struct{ pid, parent, session int }
+
+// processes lists the living: a zombie needs no signal.
+func processes() (all []process) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		// The name before the last ")" may hold anything.
+		p, state, group := process{pid: pid}, "", 0
+		_, err = fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &p.parent, &group, &p.session)
+		if err == nil && state != "Z" {
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
+// descendants returns the processes that isRoot picks, and their descendants.
+func descendants(isRoot func(process) bool) (pids []int) {
+	children := map[int][]process{}
+	var queue []process
+	for _, p := range processes() {
+		if isRoot(p) {
+			queue = append(queue, p)
+		} else {
+			children[p.parent] = append(children[p.parent], p)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		pid := queue[0].pid
+		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+		if !strings.HasPrefix(strings.ReplaceAll(string(line), "\x00", " "), DaemonCommand) {
+			pids = append(pids, pid)
+			queue = append(queue, children[pid]...)
+		}
+	}
+	return pids
+}
+
+// stopTree signals the processes that isRoot picks and their descendants, and kills whoever is left after the grace.
+func stopTree(first syscall.Signal, isRoot func(process) bool) {
+	// Whoever was seen once stays a root, since the death of its parent may hide it.
+	seen := map[int]bool{}
+	signal := func(signals ...syscall.Signal) bool {
+		pids := descendants(func(p process) bool { return seen[p.pid] || isRoot(p) })
+		clear(seen)
+		for _, pid := range pids {
+			seen[pid] = true
+			for _, sig := range signals {
+				_ = syscall.Kill(pid, sig)
+			}
+		}
+		return len(pids) > 0
+	}
+	left := signal(first, syscall.SIGCONT)
+	for deadline := time.Now().Add(grace); left && time.Now().Before(deadline); left = signal() {
+		time.Sleep(treePoll)
+	}
+	for try := 0; left && try < killTries; try++ {
+		left = signal(syscall.SIGKILL)
+		time.Sleep(treePoll)
+	}
+}
