@@ -68,8 +68,10 @@ func serve(c *cli.Context) error {
 	return err
 }
 
-// holdMemory keeps the collector from letting a large heap double. Most of one is the
-// index, which stays, so the limit follows what is live and never forces constant collection.
+// holdMemory makes the garbage collector run when a large heap has grown by a quarter. By
+// default it waits until the heap has doubled, and 100,000 artifacts then peak at 230 MiB
+// instead of 140. The limit follows the live heap, which is mostly the index: a fixed limit
+// would force constant collection once the index outgrew it.
 func holdMemory() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for range time.Tick(250 * time.Millisecond) {

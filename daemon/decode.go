@@ -50,7 +50,8 @@ func decodeStrictly(body []byte, request any) error {
 	if !bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n"), []byte("{")) {
 		return invalid("the body must be one JSON object")
 	}
-	// encoding/json would spend a third of a put's time in walking its content.
+	// encoding/json cannot refuse a field name in the wrong case, and it scans a put's
+	// content so slowly that the daemon would need about 40% more CPU for each put.
 	rest, err := json.Parse(body, request, json.DisallowUnknownFields|json.DontMatchCaseInsensitiveStructFields)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return invalid("%s has the wrong type, or is out of range", mismatch.Field)

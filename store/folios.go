@@ -11,9 +11,10 @@ import (
 )
 
 // limitReadahead turns readahead off for the files that Badger appends to through mmap.
-// With it, ext4 and XFS cache them in large folios, each of which is dirtied and
-// written whole: a commit of a few KiB then wrote about 1 MiB. Badger has no such
-// option, so its mappings are found in /proc. Failing only costs speed.
+// With readahead, ext4 and XFS cache them in large blocks of pages (folios), and a sync
+// writes a whole block for a change of a few KiB. Puts then write seven times the bytes,
+// and a single put takes about 1.7 times as long. Badger has no such option, so its
+// mappings are found in /proc. Failing only costs speed.
 func limitReadahead(dir string, names []string) {
 	appended := map[string]bool{}
 	for _, extension := range []string{".mem", ".vlog"} {

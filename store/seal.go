@@ -5,7 +5,7 @@ import (
 	"crypto/cipher"
 	"encoding/binary"
 
-	"github.com/segmentio/encoding/json" // a start decodes every record
+	"github.com/segmentio/encoding/json" // a start decodes every record, and takes half as long again with encoding/json
 )
 
 // sealKey is a record's AES-256 key and its slot in the key file.

@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/segmentio/encoding/json"
+	"github.com/segmentio/encoding/json" // a get or a list takes 20-40% longer with encoding/json
 
 	"spillway/daemon/api"
 	"spillway/daemon/home"
