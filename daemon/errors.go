@@ -57,6 +57,8 @@ func httpStatus(code api.Code) int {
 		return http.StatusForbidden
 	case api.NotFound:
 		return http.StatusNotFound
+	case api.Erased:
+		return http.StatusGone
 	case api.MethodNotAllowed:
 		return http.StatusMethodNotAllowed
 	case api.ArtifactConflict, api.Conflict:

@@ -88,6 +88,7 @@ func (d *daemon) routes() http.Handler {
 		mux.Handle(r.path, d.handler(r))
 	}
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set(api.ProtocolHeader, api.Protocol)
 		newCall(w, r).reply(http.StatusOK, map[string]string{"status": "ok"})
 	})
 	mux.HandleFunc("GET /ready", func(w http.ResponseWriter, r *http.Request) {

@@ -51,7 +51,7 @@ func TestStoppedDaemonLeavesNoBytesInAnOpenFile(t *testing.T) {
 func TestUploadOfAnErasedLogLeavesNothing(t *testing.T) {
 	c := newCaller(t)
 	const upload = `{"run":{"id":"upload01","subject":"ann","started":"2026-01-01T00:00:00Z"},"log":{"name":"stdout_upload01.txt","end":{}}}`
-	for _, status := range []int{200, 404} {
+	for _, status := range []int{200, 410} {
 		reply := c.HTTP("POST", api.UploadPath, "private", "Authorization", "Bearer "+c.token, api.UploadHeader, base64.StdEncoding.EncodeToString([]byte(upload)))
 		equal(t, reply.Body, reply.Status, status)
 		erasedLogs(c.Box, "ann")

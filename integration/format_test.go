@@ -77,10 +77,12 @@ func TestFormat1SideRecordsAreAdopted(t *testing.T) {
 	}
 	write("stdout_finished.txt", "out\n", end(2, 747468487)).Close()
 	write("stderr_finished.txt", "err\n", end(2, 2022769659)).Close()
+	write("later_leftover.txt", "out\n", end(0, 747468487)).Close()
 	job := write("stdout_running1.txt", "out\n", `{"job":true,"shown":2}`)
 
 	runs := history(b, "--subject", "local")
 	equal(t, "the runs", fmt.Sprint(len(runs), runs[0].Outcome(), runs[1].Outcome(), len(runs[1].Logs)), fmt.Sprint(2, "running", "exit 2", 2))
+	equal(t, "a later log, which is no run of its own", b.Must("log", "read", "later_leftover"), "out\n")
 	equal(t, "a log", b.Must("log", "read", "stderr_finished"), "err\n")
 	equal(t, "the job's new output", b.Must("job", "wait", "running1", "--wait", "0"), "t\n")
 

@@ -102,7 +102,7 @@ func TestEachMCPServerHasItsOwnLast(t *testing.T) {
 	equal(t, "the first's", first.use("read_log", fields{"log": "last", "lines": "1"}), "first\n")
 	holds(t, first.use("execute_command", fields{"command": "spillway log read last --lines 1"}), "first\n")
 	equal(t, "after a small command", first.use("grep_log", fields{"log": "last", "pattern": "absent"}),
-		`[spillway: a later command saved no log; this one is from "yes first | head -9000"]`+"\nno matches")
+		`[spillway: a later command has no log; this one is from "yes first | head -9000"]`+"\nno matches")
 	holds(t, first.use("execute_command", fields{"command": "true", "session": "other"}), "ERROR")
 }
 
@@ -145,6 +145,27 @@ func TestSideRecordsDoNotPileUpWithASpillDirAndNoDaemon(t *testing.T) {
 	equal(t, "side records", len(b.Data.Logs("default").Pending()), 2)
 	equal(t, "erased", erasedLogs(b, "local"), 2)
 	equal(t, "the old log that was still there", b.Shell("test -e "+kept).Status, 1)
+}
+
+func TestManySpillDirLogsStartADaemonThatAdoptsThem(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	for _, spills := range []int{99, 1} {
+		equal(t, "a daemon runs", b.Run("status").Status == 0, false)
+		b.Shell(fmt.Sprintf("for i in $(seq %d); do seq 9 | spillway spill --spill-dir kept --max-output-size 1; done", spills))
+	}
+	rig.Eventually(t, "the side records are gone", func() bool { return len(b.Data.Logs("default").Pending()) == 0 })
+	equal(t, "erased", erasedLogs(b, "local"), 100)
+}
+
+func TestNestedAgentIsASessionOfItsOwn(t *testing.T) {
+	b := wrappedBox(t, "claude")
+	inner := fmt.Sprintf("CLAUDE_CODE_SESSION_ID=child %s %s >output", claudePrefix(b), "\"true && eval 'echo inner' && pwd -P >| cwd\"")
+	for chosen, want := range map[string][2]string{"": {"claude-child", "claude-parent"}, "mine": {"mine", "mine"}} {
+		claudeTool(b.With("CLAUDE_CODE_SESSION_ID=parent", "SPILLWAY_SESSION="+chosen), inner)
+		runs := history(b)
+		equal(t, "the sessions", [2]string{runs[0].Session, runs[1].Session}, want)
+	}
 }
 
 func TestRootLeavesAUsersDataDirectoryAlone(t *testing.T) {

@@ -34,6 +34,19 @@ func (s Spec) Enter() error {
 	return nil
 }
 
+// derivedVariable repeats SessionVariable where a wrapper or an MCP server made the name up.
+const derivedVariable = "SPILLWAY_DERIVED_SESSION"
+
+// OwnSession returns the session of a wrapper or an MCP server: the one that the user chose, or else the
+// one that it derived. A name that was derived for an outer agent, and inherited from its command, is nobody's choice.
+func OwnSession(chosen, derived string) string {
+	if chosen != "" && chosen != os.Getenv(derivedVariable) {
+		return chosen
+	}
+	_ = os.Setenv(derivedVariable, derived) // a name that cannot be set is refused with the request
+	return derived
+}
+
 func (s Spec) argv() []string {
 	if len(s.Argv) > 0 {
 		return s.Argv

@@ -54,6 +54,7 @@ func (b *batch) migrateRun(p *project, id string, logs []*Record) error {
 	old := main.Log.format1Command
 	run := Run{TempDir: main.Log.TempDir, Run: history.Run{
 		ID: id, Order: main.Created.UnixNano(), Subject: main.Subject, Command: old.Command, Cwd: old.Cwd, Started: main.Created, Job: old.Job,
+		Unlisted: strings.HasPrefix(main.Name, "later_"),
 	}}
 	if !main.Running() {
 		run.End = &history.End{Time: main.Updated, Duration: main.Updated.Sub(main.Created), ExitCode: old.ExitCode, TimedOut: old.TimedOut}

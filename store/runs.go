@@ -80,7 +80,7 @@ func (b *batch) saveRun(p *project, run Run) (*Record, error) {
 	} else if r == nil {
 		return nil, refuse(ErrNotFound, "run %s was erased", run.ID)
 	}
-	if old != nil { // only these two can be news
+	if old != nil { // a run that has started can only become a job, or end
 		job, end := run.Job || old.Run.Job, run.End
 		run = *old.Run
 		run.Job, run.End = job, end
@@ -151,7 +151,7 @@ func (p *project) logsOf(run *Record) (logs []*Record) {
 	return logs
 }
 
-// noteLogless keeps the index of that name right, after a run or a log has come or gone.
+// noteLogless updates the index of finished runs that have no log, after a run or a log has come or gone.
 func (p *project) noteLogless(changed *Record) {
 	switch run := p.runOf(changed); {
 	case run != nil && !run.Running() && len(p.logsOf(run)) == 0:

@@ -61,9 +61,6 @@ func Open(dir string, opts Options) (*Store, error) {
 	if opts.OnChange == nil {
 		opts.OnChange = func([]Change) {}
 	}
-	if err := checkFormat(dir); err != nil {
-		return nil, err
-	}
 	s := &Store{
 		opts:           opts,
 		disk:           &disk{dir: dir, floor: opts.MinFree},
@@ -74,6 +71,9 @@ func Open(dir string, opts Options) (*Store, error) {
 	}
 	s.churned.Store(true)
 	if err := s.disk.makeRoom(); err != nil {
+		return nil, err
+	}
+	if err := checkFormat(dir); err != nil {
 		return nil, err
 	}
 	var err error

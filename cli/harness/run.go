@@ -74,7 +74,7 @@ type Limits struct{ SuccessBytes, FailureBytes, Lines int }
 func (d Destination) task(command, session string, l Limits) supervisor.Task {
 	const margin = 400 // for the exit status, and a notice about background processes
 	return supervisor.Task{Target: d.Target, Spec: spill.Spec{
-		Request: spill.Request{MaxOutputSize: max(1, min(PreviewSize, l.FailureBytes)-margin), Subject: d.Subject, Session: cmp.Or(d.Session, session)},
+		Request: spill.Request{MaxOutputSize: max(1, min(PreviewSize, l.FailureBytes)-margin), Subject: d.Subject, Session: spill.OwnSession(d.Session, session)},
 		Label:   command, Whole: l.SuccessBytes, MaxLines: l.Lines,
 	}}
 }

@@ -2,7 +2,6 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -33,7 +32,7 @@ type server struct {
 
 // Serve answers on standard input and output until the client goes away or ctx ends.
 func Serve(ctx context.Context, target launch.Target, caller Caller, version string) error {
-	caller.Session = cmp.Or(caller.Session, "mcp-"+history.NewID())
+	caller.Session = spill.OwnSession(caller.Session, "mcp-"+history.NewID())
 	s := &server{Caller: caller, target: target, daemon: target.Client(), closing: ctx}
 	defer s.daemon.Close()
 	tools := sdk.NewServer(&sdk.Implementation{Name: "spillway", Version: version}, &sdk.ServerOptions{Instructions: instructions})

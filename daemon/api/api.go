@@ -12,6 +12,13 @@ import (
 // ProjectHeader names the project that the owner acts in.
 const ProjectHeader = "Spillway-Project"
 
+// ProtocolHeader, in the reply to /health, has the version of all that a daemon shares with its
+// supervisors and its CLI: the routes, and the files that it adopts. It grows when an older daemon would miss something.
+const (
+	ProtocolHeader = "Spillway-Protocol"
+	Protocol       = "2"
+)
+
 // The defaults for a request that names no project or subject.
 const (
 	DefaultProject = "default"

@@ -15,6 +15,7 @@ const (
 	InvalidErasure   Code = "invalid_erasure"
 	NoSubject        Code = "no_subject"
 	NotFound         Code = "not_found"
+	Erased           Code = "erased"
 	MethodNotAllowed Code = "method_not_allowed"
 	ArtifactConflict Code = "artifact_conflict"
 	Conflict         Code = "conflict"

@@ -77,7 +77,7 @@ func Call[Request, Reply any](ctx context.Context, c *Client, route api.Route[Re
 	return decode[Reply](response)
 }
 
-// withSocket calls use with the daemon's socket. If no daemon listens there, it starts one if it may, and calls use again.
+// withSocket calls use with the daemon's socket. If no daemon listens there, or an outdated one, it starts one if it may, and calls use again.
 func (c *Client) withSocket(ctx context.Context, use func(socket string) error) error {
 	try := func() error {
 		if c.config.Socket != "" {
@@ -89,7 +89,7 @@ func (c *Client) withSocket(ctx context.Context, use func(socket string) error) 
 		}
 		return use(socket)
 	}
-	if err := try(); !errors.Is(err, ErrNoDaemon) || c.config.Start == nil {
+	if err := try(); !errors.Is(err, ErrNoDaemon) && !errors.Is(err, ErrOutdated) || c.config.Start == nil {
 		return err
 	}
 	if err := c.config.Start(ctx); err != nil {
@@ -177,7 +177,7 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 }
 
 func translateHangUp(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
 		return api.Unavailable.Errorf("the daemon hung up without an answer: see `spillway status`")
 	}
 	return err

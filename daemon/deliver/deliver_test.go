@@ -59,6 +59,7 @@ func (d *fakeDaemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var name string
 	switch r.URL.Path {
 	case "/health":
+		w.Header().Set(api.ProtocolHeader, api.Protocol)
 		return
 	case api.UploadPath:
 		var upload api.Upload
@@ -157,14 +158,18 @@ func TestGuestCatchesUpAfterAnOutage(t *testing.T) {
 	equal(t, "side records", len(local.Pending()), 0)
 }
 
-func TestGuestRemovesItsCopyOfAnErasedRun(t *testing.T) {
+func TestGuestRemovesItsCopyOnlyOfAnErasedRun(t *testing.T) {
 	d := newFakeDaemon(t, "guest")
 	unsent := d.run(big, "")
-	d.refusal = api.NotFound
 	d.listen()
-	d.run(small, "")
-	_, err := os.Lstat(unsent.Artifact)
-	equal(t, "its copy is gone", errors.Is(err, os.ErrNotExist), true)
+	for _, refusal := range []api.Code{api.NotFound, api.Unauthenticated, api.Erased} {
+		d.mu.Lock()
+		d.refusal = refusal
+		d.mu.Unlock()
+		d.run(small, "")
+		_, err := os.Lstat(unsent.Artifact)
+		equal(t, "its copy is gone after "+string(refusal), errors.Is(err, os.ErrNotExist), refusal == api.Erased)
+	}
 }
 
 func check(t *testing.T, err error) {

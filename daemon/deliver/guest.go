@@ -123,7 +123,7 @@ func (g *guest) uploadRun(side logdir.SideRecord) (err error) {
 	if run := side.FinalRun(); err == nil && run.End != nil {
 		_, err = g.upload(api.Upload{Run: run}, nil, briefly)
 	}
-	if errors.Is(err, api.NotFound) { // the run was erased
+	if errors.Is(err, api.Erased) {
 		side, err = side.Key.Shred()
 		for _, log := range side.Logs {
 			err = errors.Join(err, side.Key.Folder.Remove(log.Name, true))
@@ -192,7 +192,7 @@ func (g *guest) upload(in api.Upload, log io.Reader, patience time.Duration) (ap
 	c := t.Client()
 	defer c.Close()
 	stored, err := c.Upload(ctx, in, log)
-	if err != nil && !refused(err) && !errors.Is(err, api.NotFound) {
+	if err != nil && !refused(err) && !errors.Is(err, api.Erased) {
 		g.failed = err
 	}
 	return stored, err

@@ -21,6 +21,8 @@ type owner struct {
 	launch.Target
 	// unanswered is set once the daemon has kept us waiting in vain.
 	unanswered error
+	// unannounced is set once the run has a log of which no daemon was told.
+	unannounced bool
 }
 
 func (o *owner) project() string { return cmp.Or(o.Project, api.DefaultProject) }
@@ -57,6 +59,7 @@ func (o *owner) Deliver(key logdir.Key) map[string]spill.Delivery {
 	// A pointer into a spill_dir is the file's own path, so it needs no daemon.
 	wantsMount := slices.ContainsFunc(side.Logs, func(log logdir.Log) bool { return log.Dir == "" })
 	if !wantsMount && key.Folder == o.own() {
+		o.unannounced = true
 		return nil
 	}
 	stored, err := o.notify(key, wantsMount)
@@ -103,9 +106,14 @@ func (o *owner) Release(key logdir.Key, tidy bool) {
 			return
 		}
 	}
-	if tidy {
-		if _, held := o.Home.Holder(); !held || !o.scanned(key.Folder) {
-			key.Folder.Tidy(o.Limits(), time.Now(), key.ID)
-		}
+	if !tidy {
+		return
+	}
+	if _, held := o.Home.Holder(); held && o.scanned(key.Folder) {
+		return
+	}
+	key.Folder.Tidy(o.Limits(), time.Now(), key.ID)
+	if o.unannounced && key.Folder.CountSpillDirRun() {
+		_, _ = o.notify(key, true) // if none starts, the records wait on
 	}
 }

@@ -69,6 +69,7 @@ func (t Target) Start(ctx context.Context) error {
 }
 
 // awaitHolder waits out a daemon that is starting or stopping, and reports whether one then answers.
+// It stops one of an earlier release, unless a person or a unit started that.
 func (t Target) awaitHolder(ctx context.Context) (running bool, err error) {
 	for {
 		if _, held := t.Home.Holder(); !held {
@@ -80,7 +81,10 @@ func (t Target) awaitHolder(ctx context.Context) (running bool, err error) {
 				return true, fmt.Errorf("the daemon of %s listens on %s, not %s: drop --socket, or run `spillway stop` first", t.Home, socket, chosen)
 			}
 			return true, nil
-		} else if errors.Is(err, os.ErrPermission) {
+		} else if last, _ := t.Home.LastDaemon(); errors.Is(err, client.ErrOutdated) && last.OnDemand {
+			_, err = Terminate(ctx, t.Home)
+			return err != nil, err
+		} else if errors.Is(err, os.ErrPermission) || errors.Is(err, client.ErrOutdated) {
 			return true, err
 		}
 		select {

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"spillway/daemon/api"
 	"spillway/daemon/client"
 	"spillway/daemon/home"
 )
@@ -45,8 +46,13 @@ func fakeDaemon(dir home.Dir, socket string) error {
 	if err := errors.Join(os.WriteFile(dir.Path("format"), nil, 0o600), dir.SaveDaemon(home.DaemonInfo{Settings: home.Settings{Socket: socket}, OnDemand: true})); err != nil {
 		return err
 	}
+	current := os.Remove(dir.Path("next-is-outdated"))
 	Answer(nil)
-	return http.Serve(listener, http.NotFoundHandler())
+	return http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if current != nil {
+			w.Header().Set(api.ProtocolHeader, api.Protocol)
+		}
+	}))
 }
 
 func newTarget(t *testing.T) Target {
@@ -112,6 +118,21 @@ func TestReviveStartsOnlyADaemonThatRanBefore(t *testing.T) {
 	}
 	if target.Revive(t.Context()); !running() {
 		t.Errorf("none was started: %s", daemonLog(target))
+	}
+}
+
+func TestOutdatedDaemonIsReplacedOnlyIfItWasStartedOnDemand(t *testing.T) {
+	for _, onDemand := range []bool{true, false} {
+		target := newTarget(t)
+		check(t, errors.Join(target.Home.Make(), os.WriteFile(target.Home.Path("format"), nil, 0o600), os.WriteFile(target.Home.Path("next-is-outdated"), nil, 0o600)))
+		check(t, target.Start(t.Context()))
+		last, _ := target.Home.LastDaemon()
+		last.OnDemand = onDemand
+		check(t, target.Home.SaveDaemon(last))
+		_, err := client.Call(t.Context(), target.Client(), api.Erase, api.Erasure{})
+		if starts := strings.Count(daemonLog(target), "started"); errors.Is(err, client.ErrOutdated) == onDemand || (starts == 2) != onDemand {
+			t.Errorf("started on demand: %v; %d starts, and %v", onDemand, starts, err)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -45,6 +46,9 @@ func (t Target) leaveToUnit(ctx context.Context) (left bool, err error) {
 		return t.activateLast(ctx), nil
 	}
 	err = client.Ping(ctx, unit.Socket)
+	if errors.Is(err, client.ErrOutdated) {
+		return true, err
+	}
 	if err != nil && t.mayStart() {
 		if err = unit.Listen(ctx); err == nil {
 			err = client.Ping(ctx, unit.Socket)

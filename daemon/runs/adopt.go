@@ -58,15 +58,14 @@ func (x *Index) Adopt(by store.Actor, key logdir.Key) (api.Stored, error) {
 	if err := x.adopt(by, key); err != nil {
 		return api.Stored{}, err
 	}
-	return x.stored(by.Project, key.ID)
+	return x.stored(by.Project, key.ID), nil
 }
 
-func (x *Index) stored(project, id string) (api.Stored, error) {
-	run := x.store.Run(project, id)
-	if run == nil {
-		return api.Stored{}, api.NotFound.Errorf("the run was erased, or the daemon cannot read its record")
+func (x *Index) stored(project, id string) (stored api.Stored) {
+	if run := x.store.Run(project, id); run != nil {
+		stored.Logs = x.runLogs(run)
 	}
-	return api.Stored{Logs: x.runLogs(run)}, nil
+	return stored
 }
 
 // adopt indexes a run from its side record, and removes that once nobody can add to it.

@@ -63,8 +63,8 @@ func TestUnscannedFolderIsFollowedAfterANotice(t *testing.T) {
 	equal(t, "after its end", f.history()[0].Outcome(), "exit 1")
 	f.erase()
 	equal(t, "its file", exists(stored.Logs[0].Path), false)
-	_, err = f.Adopt(owner, w.Key)
-	equal(t, "a notice after the erasure", errors.Is(err, api.NotFound), true)
+	stored, err = f.Adopt(owner, w.Key)
+	equal(t, "a notice after the erasure", [2]any{len(stored.Logs), err}, [2]any{0, nil})
 }
 
 func TestSideRecordCannotClaimAnotherProjectsLog(t *testing.T) {
@@ -93,6 +93,16 @@ func TestSpillDirIsForgottenOnlyAfterADayAway(t *testing.T) {
 	}
 }
 
+func TestLastPrefersACommandsOwnOutputToItsBackgrounds(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.start(f.own, history.Run{Command: "a"}).log(f.own, logdir.Stderr, "own", true).log(f.own, logdir.Later, "a longer one", true).exit(1)
+	f.start(f.own, history.Run{Command: "b &"}).log(f.own, logdir.Later, "", true).exit(0)
+	reply, err := f.ReadLog(owner, api.Read{LogRef: api.LogRef{Log: api.LastLog}})
+	check(t, err)
+	equal(t, "last", [2]any{reply.Text[:3], reply.Notice != ""}, [2]any{"own", true})
+}
+
 func TestLastFollowsTheCaller(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
@@ -103,11 +113,11 @@ func TestLastFollowsTheCaller(t *testing.T) {
 	f.start(f.own, history.Run{Command: "ls", Session: "A", Cwd: "/b"}).exit(0)
 	defer f.start(f.own, history.Run{Command: "spillway log read last", Session: "B", Cwd: "/a"}).Close()
 	for ref, want := range map[api.LogRef][2]string{
-		{Session: "A", Cwd: "/c"}: {"from a", `[spillway: a later command saved no log; this one is from "a"]`},
+		{Session: "A", Cwd: "/c"}: {"from a", `[spillway: a later command has no log; this one is from "a"]`},
 		{Session: "B"}:            {"from b", ""},
 		{Cwd: "/a"}:               {"from a", ""},
-		{Cwd: "/b"}:               {"from b", `[spillway: a later command saved no log; this one is from "b"]`},
-		{Cwd: "/elsewhere"}:       {"from c", `[spillway: a later command saved no log; this one is from "c"]`},
+		{Cwd: "/b"}:               {"from b", `[spillway: a later command has no log; this one is from "b"]`},
+		{Cwd: "/elsewhere"}:       {"from c", `[spillway: a later command has no log; this one is from "c"]`},
 	} {
 		ref.Log = api.LastLog
 		reply, err := f.ReadLog(owner, api.Read{LogRef: ref})

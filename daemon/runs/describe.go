@@ -17,6 +17,11 @@ func (x *Index) runOf(log *store.Record) history.Run {
 	return history.Run{ID: log.Log.Run, Subject: log.Subject, Started: log.Created, End: &history.End{Time: log.Updated}}
 }
 
+func streamOf(log *store.Record) string {
+	stream, _, _ := logdir.ParseName(log.Name)
+	return stream
+}
+
 // pointer is the path that a log is shown under.
 func (x *Index) pointer(log *store.Record) string {
 	if path := x.MountPath(log); path != "" && !log.Log.External() {
@@ -51,9 +56,8 @@ func (x *Index) DescribeLog(log *store.Record) api.Log {
 	if log.Running() {
 		run.End = nil // a background process still writes it
 	}
-	stream, _, _ := logdir.ParseName(log.Name)
 	out := api.Log{
-		ID: logdir.ID(log.Name), RunID: run.ID, Run: x.describeCommand(run), Source: log.Source.String(), Stream: stream,
+		ID: logdir.ID(log.Name), RunID: run.ID, Run: x.describeCommand(run), Source: log.Source.String(), Stream: streamOf(log),
 		Bytes: x.size(log), Dropped: log.Log.Dropped, Masked: log.Log.Masked, Path: x.pointer(log),
 	}
 	if run.Job && isJobLog(log) {
@@ -78,8 +82,7 @@ func (x *Index) DescribeRun(r *store.Record) api.RunRecord {
 func (x *Index) runLogs(run *store.Record) []api.RunLog {
 	logs := []api.RunLog{}
 	for _, log := range slices.Backward(x.store.LogsOf(run)) { // stdout first
-		stream, _, _ := logdir.ParseName(log.Name)
-		logs = append(logs, api.RunLog{ID: logdir.ID(log.Name), Stream: stream, Bytes: x.size(log), Path: x.pointer(log)})
+		logs = append(logs, api.RunLog{ID: logdir.ID(log.Name), Stream: streamOf(log), Bytes: x.size(log), Path: x.pointer(log)})
 	}
 	return logs
 }

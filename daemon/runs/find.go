@@ -1,10 +1,8 @@
 package runs
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"spillway/daemon/api"
 	"spillway/spill/history"
@@ -22,7 +20,7 @@ func (x *Index) findLog(project string, ref api.LogRef) (log *store.Record, err 
 		log, err = x.store.Log(project, name)
 	case history.IsID(ref.Log):
 		if log, err = x.store.Log(project, logdir.Name(logdir.Stdout, ref.Log)); err != nil {
-			log, err = x.largestLog(project, ref.Log)
+			log, err = x.logOfRun(project, ref.Log)
 		}
 	default:
 		err = api.InvalidBody.Errorf("log must be the id of a log or a run, %q, or a pointer that Spillway printed; %q is none of them", api.LastLog, ref.Log)
@@ -33,16 +31,31 @@ func (x *Index) findLog(project string, ref api.LogRef) (log *store.Record, err 
 	return log, err
 }
 
-func (x *Index) largestLog(project, runID string) (*store.Record, error) {
+func (x *Index) logOfRun(project, runID string) (*store.Record, error) {
 	run := x.store.Run(project, runID)
 	if run == nil {
 		return nil, x.store.NoLog(project)
 	}
-	logs := x.store.LogsOf(run)
-	if len(logs) == 0 {
-		return nil, api.NotFound.Errorf("run %s has no log: its output was small enough to show whole, or its log is gone", runID)
+	if log := x.mainLog(run); log != nil {
+		return log, nil
 	}
-	return slices.MaxFunc(logs, func(a, b *store.Record) int { return cmp.Compare(x.size(a), x.size(b)) }), nil
+	return nil, api.NotFound.Errorf("run %s has no log: its output was small enough to show whole, or its log is gone", runID)
+}
+
+// mainLog is the largest of a command's own logs, or else what its background processes have printed. It may be nil.
+func (x *Index) mainLog(run *store.Record) (main *store.Record) {
+	var later *store.Record
+	for _, log := range x.store.LogsOf(run) {
+		if streamOf(log) == logdir.Later {
+			later = log
+		} else if main == nil || x.size(log) >= x.size(main) {
+			main = log
+		}
+	}
+	if later != nil && (main == nil || x.size(main) == 0) && x.size(later) > 0 {
+		return later
+	}
+	return main
 }
 
 // lastLog finds the newest log of the caller's session or, with no session, of its directory if that has one.
@@ -62,15 +75,15 @@ func (x *Index) lastLog(project string, ref api.LogRef) (log *store.Record, noti
 			if ref.Subject != "" && ref.Subject != run.Subject || !inScope(run) {
 				continue
 			}
-			if len(x.store.LogsOf(r)) == 0 {
+			if log = x.mainLog(r); log == nil {
 				// One that still runs may be the very command that asks.
 				superseded = superseded || run.End != nil
 				continue
 			}
-			if log, err = x.largestLog(project, run.ID); err == nil && superseded {
+			if superseded {
 				notice = supersededNotice(run)
 			}
-			return log, notice, err
+			return log, notice, nil
 		}
 	}
 	if ref.Session != "" {
@@ -80,7 +93,7 @@ func (x *Index) lastLog(project string, ref api.LogRef) (log *store.Record, noti
 }
 
 func supersededNotice(run history.Run) string {
-	const prefix = "[spillway: a later command saved no log; this one is from "
+	const prefix = "[spillway: a later command has no log; this one is from "
 	if run.Command == "" {
 		return prefix + "output that came without a command]"
 	}

@@ -37,8 +37,7 @@ type Waiter struct {
 }
 
 func isJobLog(log *store.Record) bool {
-	stream, _, _ := logdir.ParseName(log.Name)
-	return stream == logdir.Stdout || stream == logdir.Stderr
+	return streamOf(log) == logdir.Stdout || streamOf(log) == logdir.Stderr
 }
 
 // asJob takes a run's record, or nil.

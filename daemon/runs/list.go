@@ -27,7 +27,7 @@ func (x *Index) ListRuns(by store.Actor, q api.RunQuery) (out api.RunList, err e
 		return out, api.NotFound.Errorf("after names no run that is still kept")
 	}
 	out.Runs, out.Next, err = page(q, x.store.Runs(by.Project, after), x.DescribeRun, func(r *store.Record) bool {
-		return r.Run.Command != "" && x.matches(q, r, r.Run.Run)
+		return r.Run.Command != "" && !r.Run.Unlisted && x.matches(q, r, r.Run.Run)
 	})
 	return out, err
 }

@@ -16,7 +16,7 @@ func (x *Index) removeFiles(r *store.Record, erased bool) error {
 		return x.removeLog(r, erased)
 	case erased:
 		return x.shred(r.Project, x.key(r))
-	case r.Run.TempDir != "": // no scan may come by to remove its side record
+	case r.Run.TempDir != "": // a sandbox's own temp folder is not scanned, so nothing else would remove the side record
 		if side, err := x.key(r).Read(); err == nil && !side.Live {
 			return side.Remove()
 		}

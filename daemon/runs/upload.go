@@ -53,17 +53,23 @@ func (x *Index) Upload(by store.Actor, in api.Upload, content io.Reader) (api.St
 			side.Logs = []logdir.Log{received.Log}
 		}
 	}
-	// A guest cannot put its run ahead of those that are yet to start.
-	latest, _ := own.NextOrder(x.Now())
+	// A guest cannot put its run ahead of those yet to start. After the clock has stepped back, its order means nothing here, so the run counts as the newest.
+	now := x.Now()
+	latest, _ := own.NextOrder(now)
 	run := store.Run{Run: in.Run, Uploaded: true}
-	run.Order = max(0, min(run.Order, latest))
+	if run.Order = max(0, min(run.Order, latest)); latest > now.UnixNano() {
+		run.Order = latest
+	}
 	if err := x.saveRun(by, run, side); err != nil {
+		if errors.Is(err, store.ErrNotFound) {
+			err = api.Erased.Errorf("the run was erased")
+		}
 		for _, log := range side.Logs {
 			err = errors.Join(err, own.Remove(log.Name, true))
 		}
 		return api.Stored{}, err
 	}
-	return x.stored(by.Project, run.ID)
+	return x.stored(by.Project, run.ID), nil
 }
 
 func checkUpload(in api.Upload) error {

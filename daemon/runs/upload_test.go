@@ -58,3 +58,14 @@ func TestRunOfASilentGuestEnds(t *testing.T) {
 		equal(t, "running after "+silence.String(), f.history()[0].Running, silence == 0)
 	}
 }
+
+func TestGuestsRunIsNewestAfterTheClockSteppedBack(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.skew.Store(int64(time.Hour))
+	f.start(f.own, history.Run{Command: "the owner's"}).exit(0)
+	f.skew.Store(0)
+	_, err := f.Upload(owner, newUpload("guest001"), strings.NewReader("output"))
+	check(t, err)
+	equal(t, "the newest", f.history()[0].ID, "guest001")
+}

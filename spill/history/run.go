@@ -25,7 +25,9 @@ type Run struct {
 	Started time.Time `json:"started"`
 	// Job is set if the command went on after its reply.
 	Job bool `json:"job,omitempty"`
-	End *End `json:"end,omitempty"`
+	// Unlisted keeps a run out of the history. In format 1, a later log had an id of its own, and so looks like a second run of its command.
+	Unlisted bool `json:"unlisted,omitempty"`
+	End      *End `json:"end,omitempty"`
 }
 
 // End is how a run finished.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"spillway/spill/history"
@@ -68,6 +69,7 @@ func (k Key) readFormat1() (SideRecord, error) {
 func (s *SideRecord) addFormat1(file string, r format1Record, askedToStop bool) {
 	if len(s.files) == 0 {
 		s.Run = history.Run{ID: s.Key.ID, Order: r.Started.UnixNano(), Subject: r.Subject, Command: r.Command, Cwd: r.Cwd, Started: r.Started, Job: r.Job}
+		s.Run.Unlisted = strings.HasPrefix(filepath.Base(file), Later)
 		if end := r.End; end != nil {
 			s.Run.End = &history.End{Time: end.Time, Duration: end.Time.Sub(r.Started), ExitCode: end.ExitCode, TimedOut: end.TimedOut, Killed: askedToStop}
 		}

@@ -44,4 +44,5 @@ func readOrder(file *os.File) (last int64, count uint64) {
 }
 
 // RaiseOrder makes later runs sort after one that the index holds. A restored folder has no order file.
-func (f Folder) RaiseOrder(newest int64) { f.NextOrder(time.Unix(0, newest)) }
+// It takes an order as a run at that time would, and leaves it unused.
+func (f Folder) RaiseOrder(newest int64) { _, _ = f.NextOrder(time.Unix(0, newest)) }

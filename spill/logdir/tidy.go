@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"spillway/spill/history"
 )
 
@@ -16,13 +18,30 @@ func (f Folder) Tidy(limits history.Limits, now time.Time, keep string) {
 	withLogs := f.tidyLogs(keys, limits.MaxBytes, cutoff, keep)
 	keys = slices.DeleteFunc(keys, func(k Key) bool { return withLogs[k.ID] })
 
-	for _, k := range (history.Eviction[Key]{
-		Excess: int64(len(keys) - history.MaxRunsWithoutLogs), Size: func(Key) int64 { return 1 },
-		Cutoff: cutoff, Ended: Key.lastWritten,
-		Removable: func(k Key) bool { return k.ID != keep && k.isOverAndHasNoLogs() },
-	}).Pick(slices.Values(keys)) {
-		_, _ = k.Shred() // the next turn tries again
+	// Records come oldest first, so there is no need to look at any beyond the first that is within both limits.
+	excess, due := len(keys)-history.MaxRunsWithoutLogs, 0
+	for due < len(keys) && (due < excess || !keys[due].lastWritten().After(cutoff)) {
+		due++
 	}
+	for _, k := range keys[:due] {
+		if k.ID != keep && k.isOverAndHasNoLogs() {
+			_, _ = k.Shred() // the next turn tries again
+		}
+	}
+}
+
+// CountSpillDirRun counts a run whose side record must wait for a daemon, since only that record can lead
+// an erasure to its log. It reports whether enough have gathered since it last did so to be worth a daemon's start.
+func (f Folder) CountSpillDirRun() (enough bool) {
+	const runsPerStart = 100
+	file, err := f.open(".waiting", unix.O_WRONLY|unix.O_APPEND|unix.O_CREAT)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, _ = file.WriteString(".")
+	info, err := file.Stat()
+	return err == nil && info.Size() >= runsPerStart && file.Truncate(0) == nil
 }
 
 // logFile is a log in the folder, with its side record if it still has one.
