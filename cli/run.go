@@ -12,6 +12,7 @@ import (
 	"spillway/daemon/supervisor"
 	"spillway/spill"
 	"spillway/spill/proc"
+	"spillway/spill/shell"
 )
 
 func runCommand() *cli.Command {
@@ -23,6 +24,7 @@ func runCommand() *cli.Command {
 			&cli.StringFlag{Name: "c", Usage: "run `LINE` in bash, or else sh"},
 			&cli.StringFlag{Name: "timeout", Usage: "stop the command and its descendants after `DURATION`"},
 			&cli.BoolFlag{Name: "merge", Usage: "take both streams in order, as standard output"},
+			&cli.BoolFlag{Name: "as-written", Usage: "do not look into a shell line's pipes and statuses [$" + shell.AsWrittenVariable + "]"},
 			&cli.StringFlag{Name: "cwd", Usage: "run in `DIR`"},
 			&cli.StringFlag{Name: "wait", Usage: "answer after `DURATION`; a command still running goes on as a job"},
 			&cli.StringFlag{Name: "until", Usage: "answer once a line matches `REGEXP`; the command goes on as a job"},
@@ -64,6 +66,7 @@ func runTask(c *cli.Context) (supervisor.Task, error) {
 	r := &task.Spec.Request
 	r.Command, r.Argv, r.Cwd = c.String("c"), c.Args().Slice(), absolute(c.String("cwd"))
 	r.Merge, r.Timeout, r.Wait, r.Until = c.Bool("merge"), timeout.Seconds(), wait.Seconds(), c.String("until")
+	r.AsWritten = c.Bool("as-written")
 	return task, cmp.Or(badOutput, badTimeout, badWait)
 }
 

@@ -89,11 +89,7 @@ func target(c *cli.Context) (t launch.Target, err error) {
 		return t, err
 	}
 	t.Home, t.Project, t.Token = t.Home.Serving(t.Settings.Socket), c.String("project"), environmentToken()
-	switch strings.ToLower(os.Getenv("SPILLWAY_NO_AUTOSTART")) {
-	case "", "0", "false", "no":
-	default:
-		t.NoAutostart = true
-	}
+	t.NoAutostart = spill.IsOn("SPILLWAY_NO_AUTOSTART")
 	if path := c.String("token-file"); path != "" {
 		if t.Token, err = home.ReadToken(absolute(path)); err != nil {
 			return t, err

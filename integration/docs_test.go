@@ -16,7 +16,7 @@ import (
 // TestDocsTranscripts types each page's console blocks into one shell. In what they show, "…" stands for any text.
 func TestDocsTranscripts(t *testing.T) {
 	t.Parallel()
-	for _, page := range []string{"commands", "history", "logs", "artifacts", "filesystem", "api"} {
+	for _, page := range []string{"commands", "pipes", "history", "logs", "artifacts", "filesystem", "api"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			rig.NeedProgram(t, "curl")

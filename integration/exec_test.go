@@ -54,7 +54,7 @@ func bothWays(t *testing.T, test func(*testing.T, *rig.Box, runner)) {
 func TestSmallOutputPassesAndIsNotSaved(t *testing.T) {
 	bothWays(t, func(t *testing.T, b *rig.Box, run runner) {
 		r := run(api.Command{Command: `printf 'a\r\n\033[1mb'; printf oops >&2; exit 3`})
-		r.ExecutionTime = 0
+		r.ExecutionTime, r.Stages = 0, nil
 		equal(t, "reply", r, api.Result{Stdout: "a\r\n\033[1mb", Stderr: "oops", ExitCode: 3, Status: 3})
 		exact := run(api.Command{Command: `head -c 10000 /dev/zero | tr '\0' x`})
 		equal(t, "a full budget", exact.Stdout, strings.Repeat("x", 10000))

@@ -29,7 +29,8 @@ func Capture(from io.Reader, spec Spec, host Host, exitCode *int) (Spilled, erro
 	s, inputs := p.addStream(logdir.Stdout, 1)
 	p.connect(from, inputs[0])
 	err := p.wait()
-	p.reply(preview.Options{Unknown: exitCode == nil, Failed: exitCode != nil && *exitCode != 0})
+	failed := exitCode != nil && *exitCode != 0
+	p.reply(preview.Options{Unknown: exitCode == nil, Failed: failed}, !failed, s)
 	p.finish(history.End{ExitCode: exitCode})
 	return Spilled{Preview: s.text, Artifact: s.pointer, Bytes: s.bytes, Lines: s.lineCount()}, err
 }

@@ -50,5 +50,5 @@ func Drain(left Leftover, spec Spec, host Host, ready func(Delivery)) {
 		p.connect(pipe, inputs[i])
 	}
 	_ = p.wait() // a pipe cannot fail
-	p.closeLogs()
+	closeLogs(p.streams)
 }

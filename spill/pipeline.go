@@ -3,6 +3,7 @@ package spill
 import (
 	"cmp"
 	"io"
+	"slices"
 
 	"spillway/spill/history"
 	"spillway/spill/preview"
@@ -61,32 +62,36 @@ func (p *pipeline) replyWhileRunning() {
 			p.noteLog(s.log())
 		}
 	}
-	p.makeReplies(preview.Options{Unknown: true})
+	p.makeReplies(preview.Options{Unknown: true}, true, p.streams)
 }
 
-// reply closes the streams, saves those that do not pass verbatim, and makes their replies. No source may still be read.
-func (p *pipeline) reply(layout preview.Options) {
-	for _, s := range p.streams {
-		if _, ok := s.verbatim(!layout.Failed); !ok {
+// reply closes streams, saves those that do not pass verbatim, and makes their replies. No source may still be read.
+// A command can succeed and still have a failure's layout, if its status hides the failure.
+func (p *pipeline) reply(layout preview.Options, succeeded bool, streams ...*stream) {
+	for _, s := range streams {
+		if _, ok := s.verbatim(succeeded); !ok {
 			s.save()
 		}
 	}
-	p.closeLogs()
-	p.makeReplies(layout)
+	closeLogs(streams)
+	p.makeReplies(layout, succeeded, streams)
 }
 
-func (p *pipeline) closeLogs() {
-	for _, s := range p.streams {
+func closeLogs(streams []*stream) {
+	for _, s := range streams {
 		if s.saving != nil {
 			s.saving.close()
 		}
 	}
 }
 
-func (p *pipeline) makeReplies(layout preview.Options) {
-	deliveries := p.deliver()
-	for _, s := range p.streams {
-		s.makeReply(layout, deliveries[s.logName()])
+func (p *pipeline) makeReplies(layout preview.Options, succeeded bool, streams []*stream) {
+	var deliveries map[string]Delivery
+	if slices.ContainsFunc(streams, func(s *stream) bool { return s.log() != nil }) {
+		deliveries = p.deliver()
+	}
+	for _, s := range streams {
+		s.makeReply(layout, succeeded, deliveries[s.logName()])
 	}
 }
 

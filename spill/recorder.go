@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,6 +27,8 @@ type recorder struct {
 	limits func() history.Limits
 	// environ is what the masker looks for: our environment, and what the command's line sets.
 	environ func() []string
+	// maskedLabel is the command without its secrets, whatever the request says about masking output.
+	maskedLabel func() string
 
 	mu   sync.Mutex
 	run  history.Run
@@ -37,11 +40,13 @@ type recorder struct {
 }
 
 func newRecorder(spec Spec, host Host, cwd string) *recorder {
-	return &recorder{
+	r := &recorder{
 		spec: spec, host: host, limits: sync.OnceValue(host.Limits),
 		environ: sync.OnceValue(func() []string { return append(os.Environ(), mask.Assignments(spec.label())...) }),
 		run:     history.Run{ID: history.NewID(), Subject: spec.DataSubject(), Session: spec.Session, Cwd: cwd, Started: time.Now()},
 	}
+	r.maskedLabel = sync.OnceValue(func() string { return mask.String(spec.label(), r.environ()) })
+	return r
 }
 
 // begin records the run in the logs' own folder. Only a run that saves a log is worth trying elsewhere.
@@ -54,7 +59,7 @@ func (r *recorder) begin() {
 }
 
 func (r *recorder) recordIn(folder logdir.Folder) (err error) {
-	command := mask.String(r.spec.label(), r.environ())
+	command := r.maskedLabel()
 	r.run.Command = strings.ToValidUTF8(command[:min(len(command), maxCommand)], "")
 	r.run.Order, r.tidy = folder.NextOrder(r.run.Started)
 	r.side, err = folder.CreateSideRecord(r.run, r.limits())
@@ -81,7 +86,7 @@ func (r *recorder) inAnyFolder(try func(logdir.Folder) error) (first error) {
 }
 
 // createLog takes the first place that works. Its notices say what did not.
-func (r *recorder) createLog(stream string, mirror io.Writer) (log *logdir.Writer, notices []string) {
+func (r *recorder) createLog(stream string, provisional bool, mirror io.Writer) (log *logdir.Writer, notices []string) {
 	if !r.spec.Spills() {
 		return nil, nil
 	}
@@ -89,7 +94,7 @@ func (r *recorder) createLog(stream string, mirror io.Writer) (log *logdir.Write
 	defer r.mu.Unlock()
 	r.recordAnywhere()
 	createIn := func(folder logdir.Folder) (err error) {
-		log, err = r.side.CreateLog(folder, logdir.Log{Name: logdir.Name(stream, r.run.ID), Budget: r.spec.Budget()}, r.limits(), mirror)
+		log, err = r.side.CreateLog(folder, logdir.Log{Name: logdir.Name(stream, r.run.ID), Budget: r.spec.Budget(), Provisional: provisional}, r.limits(), mirror)
 		if err == nil {
 			r.logs = append(r.logs, log)
 		}
@@ -150,6 +155,14 @@ func (r *recorder) noteLog(log *logdir.Writer) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	_ = r.side.NoteLog(log.Log)
+}
+
+// discardLog removes a provisional log.
+func (r *recorder) discardLog(log *logdir.Writer) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.logs = slices.DeleteFunc(slices.Clone(r.logs), func(other *logdir.Writer) bool { return other == log })
+	_ = log.Discard() // if it stays, the side record still lists it
 }
 
 // becomeJob reports whether the job could be recorded, without which nobody can follow or stop it.

@@ -44,6 +44,8 @@ type Request struct {
 	Wait    float64           `json:"wait,omitempty" jsonschema:"seconds to wait before the command goes on as a job; by default 50"`
 	Until   string            `json:"until,omitempty" jsonschema:"a regular expression; once a line matches, the command goes on as a job"`
 	Merge   bool              `json:"merge,omitempty" jsonschema:"take stderr into stdout, in order"`
+	// AsWritten runs a shell line without observing its stages.
+	AsWritten bool `json:"as_written,omitempty"`
 
 	MaxOutputSize int    `json:"max_output_size,omitempty" jsonschema:"bytes to show of each stream; by default 10000"`
 	Spill         *bool  `json:"spill,omitempty"`

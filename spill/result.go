@@ -33,8 +33,21 @@ type Result struct {
 	Error              string `json:"error,omitempty"`
 	Running            bool   `json:"running,omitempty"`
 	JobID              string `json:"job_id,omitempty"`
+	// Stages is set for a shell line that was observed.
+	Stages []Stage `json:"stages,omitempty"`
 	// Status is what a shell should see.
 	Status int `json:"status"`
+}
+
+// Stage is one of the commands in a shell line.
+type Stage struct {
+	Command string `json:"command"`
+	// ExitCode is 128+N for signal N, and null for a stage that was stopped or still runs.
+	ExitCode *int `json:"exit_code"`
+	// Failed is false for a status that is an answer, such as grep's 1, and for a broken pipe.
+	Failed bool `json:"failed,omitempty"`
+	// Artifact is the path of what it sent to its filter, if that was saved.
+	Artifact string `json:"artifact,omitempty"`
 }
 
 // Ended returns the result of a command that ran and ended.

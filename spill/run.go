@@ -25,6 +25,9 @@ type supervisor struct {
 	caller         Caller
 	command        *proc.Command
 	stdout, stderr *stream
+	line           *observedLine
+	// stopped is set if we ended the command.
+	stopped bool
 	// matched gets a signal when the output matches the request's Until.
 	matched chan struct{}
 	replied bool
@@ -41,7 +44,8 @@ func Run(ctx context.Context, spec Spec, host Host, caller Caller) error {
 	if err != nil {
 		return err
 	}
-	argv := spec.argv()
+	argv, line := observeLine(s.recorder)
+	s.line = line
 	s.command, err = proc.Start(argv, caller.Stdin, ends[0], ends[len(ends)-1])
 	for _, end := range ends {
 		end.Close()
@@ -101,26 +105,41 @@ func (s *supervisor) watch(ctx context.Context) history.End {
 		case exitCode := <-s.command.Exited:
 			return history.End{ExitCode: &exitCode}
 		case <-timeout:
-			s.command.Stop(syscall.SIGTERM)
+			s.stop(syscall.SIGTERM)
 			s.stderr.notices = []string{fmt.Sprintf("[spillway: the command timed out after %v and was stopped]", Seconds(s.spec.Timeout))}
 			return history.End{ExitCode: new(-1), TimedOut: true}
 		case <-ctx.Done():
-			return history.End{ExitCode: new(s.command.Stop(proc.SignalOf(ctx)))}
+			return history.End{ExitCode: new(s.stop(proc.SignalOf(ctx)))}
 		case <-echoing:
 			s.stdout.startEcho(s.caller.Echo)
 			following = time.After(followAfter - echoAfter)
 		case <-following:
-			s.stdout.echoPointer(s.follow()[s.stdout.logName()].Pointer)
+			s.stdout.echoPointer(s.livePointer())
 		case <-waited:
 			polling = s.replyAsJob()
 		case <-s.matched:
 			polling = s.replyAsJob()
 		case <-polling:
 			if s.side.AskedToStop() {
-				return history.End{ExitCode: new(s.command.Stop(syscall.SIGTERM)), Killed: true}
+				return history.End{ExitCode: new(s.stop(syscall.SIGTERM)), Killed: true}
 			}
 		}
 	}
+}
+
+func (s *supervisor) stop(first syscall.Signal) (exitCode int) {
+	s.stopped = true
+	s.line.ignoreReports()
+	return s.command.Stop(first)
+}
+
+// livePointer is where the output can be followed. Behind a filter such as tail, that is before the filter.
+func (s *supervisor) livePointer() string {
+	name := s.stdout.logName()
+	for _, stage := range s.line.running() {
+		name = stage.Log
+	}
+	return s.follow()[name].Pointer
 }
 
 // replyAsJob replies while the command runs, and returns when to look for a request to stop.
@@ -133,6 +152,8 @@ func (s *supervisor) replyAsJob() <-chan time.Time {
 			result.JobID = ""
 			result.Error = fmt.Sprintf("the command runs on, but no job could be recorded for it; stop it with: kill %d", os.Getpid())
 		}
+		findings := s.line.findings(s.line.running())
+		result.Stages, s.stderr.findings = findings.Public(), findings.Text("", 0)
 		s.replyWhileRunning()
 		_ = s.send(result) // the job is listed whether or not anyone heard
 	}
@@ -151,18 +172,52 @@ func (s *supervisor) conclude(end history.End) error {
 		result.BackgroundArtifact, notices = s.handOff(held, s.caller.HandOff)
 		s.stderr.notices = append(s.stderr.notices, notices...)
 	}
+	status := &result.Status
+	if s.stopped {
+		status = nil
+	}
+	end.Stages = s.line.finish(status, s.stdout)
 	if s.replied {
-		s.closeLogs()
+		closeLogs(s.streams)
 		s.finish(end)
 		return nil
 	}
-	s.reply(preview.Options{Failed: !result.Success})
+	findings := s.line.findings(end.Stages)
+	result.Stages = findings.Public()
+	s.replyWith(findings, preview.Options{Failed: !result.Success || end.FailedStage() != nil}, result.Success)
 	s.finish(end)
 	err := s.send(result)
 	if err != nil {
 		s.saveUnseen()
 	}
 	return err
+}
+
+// replyWith makes the streams' replies. The findings end stderr, and leave out what stdout shows, so that comes first.
+func (s *supervisor) replyWith(findings Findings, layout preview.Options, succeeded bool) {
+	notices := findings.Text("", 0)
+	if notices == "" {
+		s.reply(layout, succeeded, s.streams...)
+		return
+	}
+	budget := s.spec.Budget()
+	if s.spec.Merge { // the reader takes both streams as one
+		s.stdout.reserved = min(len(notices), budget/2)
+	}
+	s.reply(layout, succeeded, s.stdout)
+	shown, room := string(s.stdout.echo.said)+s.stdout.text, budget/2
+	if s.spec.Merge {
+		room = s.stdout.limit(succeeded) - len(shown)
+	} else if own, fits := s.stderr.verbatim(succeeded); fits {
+		room = budget - len(own) - 1
+	}
+	masked := s.maskOutput(shown)
+	s.stderr.findings = findings.Text(masked, room)
+	for room > 0 && !s.stdout.fitsLines(s.stdout.text+s.stderr.findings, false) {
+		room = min(room, maxFindings) / 2
+		s.stderr.findings = findings.Text(masked, room)
+	}
+	s.reply(layout, succeeded, s.stderr)
 }
 
 // stopPumps returns the pipes that background processes still hold.

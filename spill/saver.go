@@ -22,12 +22,21 @@ type saver struct {
 	notices []string
 }
 
-func newSaver(r *recorder, stream string, sources int) *saver {
-	s := &saver{recorder: r, preview: preview.New(r.spec.Budget())}
-	s.relay = newRelay(s.preview)
-	var masked io.Writer = s.relay
-	if s.log, s.notices = r.createLog(stream, s.relay); s.log != nil {
+// newSaver makes no preview for a tapped stream. Few are ever shown, and those can be read again.
+func newSaver(r *recorder, stream string, sources int, tapped bool) *saver {
+	s := &saver{recorder: r}
+	masked := io.Discard
+	if !tapped {
+		s.preview = preview.New(r.spec.Budget())
+		s.relay = newRelay(s.preview)
+		masked = s.relay
+	}
+	if s.log, s.notices = r.createLog(stream, tapped, masked); s.log != nil {
 		masked = s.log
+	}
+	if tapped { // with no preview to scan for, writing the file is the work to do beside masking
+		s.relay = newRelay(masked)
+		masked = s.relay
 	}
 	for range sources {
 		input := masked
@@ -59,7 +68,7 @@ func (s *saver) close() {
 	for _, masker := range s.maskers {
 		_ = masker.Close()
 	}
-	if s.log == nil {
+	if s.relay.wait(); s.log == nil {
 		return
 	}
 	s.log.Close()

@@ -15,6 +15,8 @@ type Spec struct {
 	Request
 	// Label stands for the command in the run's record, if the command is only a wrapper around it.
 	Label string
+	// Eval is set if the shell line of Argv is such a wrapper. It is where that line quotes the Label, for eval.
+	Eval *Span
 	// Whole, if larger than the budget, is the size up to which a successful command's output still passes whole.
 	Whole int
 	// MaxLines is set if the reader cuts a reply past so many lines.

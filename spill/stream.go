@@ -17,6 +17,8 @@ type stream struct {
 	recorder *recorder
 	name     string
 	sources  int
+	// tapped is set for what a stage sends to its filter. Such a stream has no reply, and its log is provisional until kept is set.
+	tapped, kept bool
 
 	mu      sync.Mutex
 	held    []byte
@@ -29,6 +31,9 @@ type stream struct {
 
 	// notices are lines of ours, for the end of the stream's reply.
 	notices []string
+	// findings follows them, and reserved is how much of the budget is left for those on another stream.
+	findings string
+	reserved int
 	// text and pointer are that reply, once it is made.
 	text, pointer string
 }
@@ -48,7 +53,7 @@ func (s input) Write(p []byte) (int, error) {
 	s.bytes += int64(len(p))
 	s.lines += int64(bytes.Count(p, []byte{'\n'}))
 	s.midLine = p[len(p)-1] != '\n'
-	if !s.over && s.bytes > int64(max(s.spec.Budget(), s.spec.Whole)) {
+	if !s.over && s.bytes > s.holdLimit() {
 		s.save()
 		s.over = true
 	}
@@ -65,10 +70,37 @@ func (s input) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func (s *stream) holdLimit() int64 {
+	const tapLimit = 1 << 20 // most of what goes to a filter then never touches the disk
+	if s.tapped {
+		return tapLimit
+	}
+	return int64(s.limit(true))
+}
+
+// keep saves a tapped stream for good.
+func (s *stream) keep() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.kept = true
+	if s.save(); s.log() != nil {
+		s.log().Provisional = false
+		s.recorder.noteLog(s.log())
+	}
+}
+
+// discard removes what was saved of a tapped stream.
+func (s *stream) discard() {
+	if s.log() != nil {
+		s.saving.relay.wait()
+		s.recorder.discardLog(s.log())
+	}
+}
+
 // save starts the log and the preview, if they have not started. A stream with several sources must be saved from its start.
 func (s *stream) save() {
 	if s.saving == nil && s.sources > 0 {
-		s.saving = newSaver(s.recorder, s.name, s.sources)
+		s.saving = newSaver(s.recorder, s.name, s.sources, s.tapped)
 		s.saving.write(0, s.held)
 	}
 }
@@ -98,32 +130,44 @@ func (s *stream) verbatim(succeeded bool) (text string, ok bool) {
 		}
 		text = string(s.held[s.echo.shown:])
 	}
-	if len(s.notices) > 0 {
+	if ours := strings.Join(append(s.notices, s.findings), "\n"); ours != "" {
 		if s.midLine {
 			text += "\n"
 		}
-		text += strings.Join(s.notices, "\n") + "\n"
+		text += ours
 	}
-	limit := s.spec.Budget()
-	if succeeded {
-		limit = max(limit, s.spec.Whole)
-	}
-	fits := len(s.echo.said)+len(text) <= limit && s.fitsLines(text, succeeded)
+	fits := len(s.echo.said)+len(text) <= s.limit(succeeded) && s.fitsLines(text, succeeded)
 	return text, s.bytes == 0 || s.echo.everything || fits
 }
 
+// limit is the size up to which the stream passes verbatim.
+func (s *stream) limit(succeeded bool) int {
+	if succeeded {
+		return max(s.spec.Budget(), s.spec.Whole)
+	}
+	return s.spec.Budget()
+}
+
 // makeReply sets text and pointer. The stream must be saved by now, unless it passes verbatim.
-func (s *stream) makeReply(layout preview.Options, d Delivery) {
+func (s *stream) makeReply(layout preview.Options, succeeded bool, d Delivery) {
 	if d.NotIndexed != "" {
 		s.notices = append(s.notices, notIndexedNotice(d))
 	}
 	var ok bool
 	s.pointer = d.Pointer
-	if s.text, ok = s.verbatim(!layout.Failed); !ok {
+	if s.text, ok = s.verbatim(succeeded); !ok {
 		layout.Pointer, layout.Notices = d.Pointer, s.notices
-		s.text = s.render(layout)
+		s.text = Append(s.render(layout), s.findings)
 	}
-	s.notices = nil
+	s.notices, s.findings = nil, ""
+}
+
+// Append adds lines of ours to a stream's text.
+func Append(text, lines string) string {
+	if text != "" && lines != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text + lines
 }
 
 func notIndexedNotice(d Delivery) string {
@@ -131,7 +175,7 @@ func notIndexedNotice(d Delivery) string {
 }
 
 func (s *stream) render(o preview.Options) string {
-	o.Budget, o.OmitHead = max(1, s.spec.Budget()-len(s.echo.said)), s.echo.shown
+	o.Budget, o.OmitHead = max(1, s.spec.Budget()-len(s.echo.said)-s.reserved-len(s.findings)-count(s.findings != "")), s.echo.shown
 	o.Bytes, o.Lines = s.bytes, s.lineCount()
 	text := s.saving.render(o)
 	for o.Budget > 1 && !s.fitsLines(text, false) {

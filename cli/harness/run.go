@@ -84,7 +84,10 @@ type ToolCall struct {
 	// Argv is what runs, and Command is the part of it that the model wrote.
 	Argv             []string
 	Command, Session string
-	Limits           Limits
+	// Eval is as in spill.Spec. AsWritten is for a line that must not be observed.
+	Eval      *spill.Span
+	AsWritten bool
+	Limits    Limits
 	// PrintStatus is for a harness that does not tell the model a failure's exit status.
 	PrintStatus bool
 }
@@ -95,7 +98,7 @@ func (c Call) Run(ctx context.Context, tool ToolCall) (status int, err error) {
 	d, err := c.Destination()
 	if err == nil {
 		task := d.task(tool.Command, tool.Session, tool.Limits)
-		task.Spec.Argv, task.Spec.Merge = tool.Argv, true
+		task.Spec.Argv, task.Spec.Merge, task.Spec.Eval, task.Spec.AsWritten = tool.Argv, true, tool.Eval, tool.AsWritten
 		out := &lineWriter{to: os.Stdout}
 		replied := false
 		err = supervisor.Run(ctx, task, os.Stdin, out, func(r spill.Result) error {

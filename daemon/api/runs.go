@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"spillway/spill"
 	"spillway/spill/history"
 	"spillway/spill/logdir"
 )
@@ -23,6 +24,8 @@ type Run struct {
 	TimedOut bool `json:"timed_out"`
 	// Killed is set for a job that was stopped on request.
 	Killed bool `json:"killed,omitempty"`
+	// HiddenExitCode is that of the last stage that failed, if ExitCode is 0 all the same.
+	HiddenExitCode int `json:"hidden_exit_code,omitempty"`
 }
 
 // Outcome says in a word or two how the command ended.
@@ -36,6 +39,8 @@ func (r Run) Outcome() string {
 		return "killed"
 	case r.ExitCode == nil:
 		return "-"
+	case r.HiddenExitCode != 0:
+		return fmt.Sprintf("hid exit %d", r.HiddenExitCode)
 	case *r.ExitCode < 0:
 		return fmt.Sprintf("signal %d", -*r.ExitCode)
 	}
@@ -46,12 +51,13 @@ func (r Run) Outcome() string {
 type RunRecord struct {
 	ID string `json:"id"`
 	Run
-	Failed       bool     `json:"failed"`
-	BytesPrinted int64    `json:"bytes_printed"`
-	BytesShown   int64    `json:"bytes_shown"`
-	JobID        string   `json:"job_id,omitempty"`
-	Source       string   `json:"source_observation_id"`
-	Logs         []RunLog `json:"logs"`
+	Failed       bool          `json:"failed"`
+	BytesPrinted int64         `json:"bytes_printed"`
+	BytesShown   int64         `json:"bytes_shown"`
+	JobID        string        `json:"job_id,omitempty"`
+	Source       string        `json:"source_observation_id"`
+	Logs         []RunLog      `json:"logs"`
+	Stages       []spill.Stage `json:"stages,omitempty"`
 }
 
 // RunLog is a log that a run still has.

@@ -57,7 +57,7 @@ func (o *owner) Deliver(key logdir.Key) map[string]spill.Delivery {
 		return nil // the run was erased, and its logs with it
 	}
 	// A pointer into a spill_dir is the file's own path, so it needs no daemon.
-	wantsMount := slices.ContainsFunc(side.Logs, func(log logdir.Log) bool { return log.Dir == "" })
+	wantsMount := slices.ContainsFunc(side.Logs, func(log logdir.Log) bool { return log.Dir == "" && !log.Provisional })
 	if !wantsMount && key.Folder == o.own() {
 		o.unannounced = true
 		return nil

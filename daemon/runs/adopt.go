@@ -128,6 +128,9 @@ func (x *Index) saveRun(by store.Actor, run store.Run, side logdir.SideRecord) e
 	}
 	var logs []store.LogState
 	for _, log := range side.Logs {
+		if log.Provisional && side.Live {
+			continue
+		}
 		if state, err := x.logState(by.Project, side, log); err == nil {
 			logs = append(logs, state)
 		} else if !notOurs(err) {

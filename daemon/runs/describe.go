@@ -1,9 +1,11 @@
 package runs
 
 import (
+	"io"
 	"slices"
 
 	"spillway/daemon/api"
+	"spillway/spill"
 	"spillway/spill/history"
 	"spillway/spill/logdir"
 	"spillway/store"
@@ -44,6 +46,9 @@ func (x *Index) describeCommand(run history.Run) api.Run {
 	out := api.Run{Subject: run.Subject, Session: run.Session, Command: run.Command, Cwd: run.Cwd, StartedAt: run.Started.UTC()}
 	if end := run.End; end != nil {
 		out.Duration, out.ExitCode, out.TimedOut, out.Killed = max(0, end.Duration.Seconds()), end.ExitCode, end.TimedOut, end.Killed
+		if stage := end.FailedStage(); stage != nil && end.ExitCode != nil && *end.ExitCode == 0 {
+			out.HiddenExitCode = *stage.ExitCode
+		}
 	} else {
 		out.Duration, out.Running = max(0, x.Now().Sub(run.Started).Seconds()), true
 	}
@@ -72,11 +77,31 @@ func (x *Index) DescribeRun(r *store.Record) api.RunRecord {
 	out := api.RunRecord{ID: run.ID, Run: x.describeCommand(run), Source: r.Source.String(), Failed: run.Failed(), Logs: x.runLogs(r)}
 	if run.End != nil {
 		out.BytesPrinted, out.BytesShown = run.End.Printed, run.End.Shown
+		out.Stages = x.findings(r).Public()
 	}
 	if run.Job {
 		out.JobID = run.ID
 	}
 	return out
+}
+
+// findings returns what there is to say about the stages of a run that has ended.
+func (x *Index) findings(run *store.Record) spill.Findings {
+	f := spill.Findings{Stages: run.Run.End.Stages, Logs: map[string]spill.StageLog{}}
+	for _, stage := range f.Stages {
+		if stage.Log == "" {
+			continue
+		}
+		if log, err := x.store.Log(run.Project, stage.Log); err == nil && log.Log.Run == run.Run.ID {
+			f.Logs[stage.Log] = spill.StageLog{Pointer: x.pointer(log), Masked: log.Log.Masked, CopyTo: func(to io.Writer) error {
+				return x.WithLog(log, func(text *io.SectionReader) error {
+					_, err := io.Copy(to, text)
+					return err
+				})
+			}}
+		}
+	}
+	return f
 }
 
 func (x *Index) runLogs(run *store.Record) []api.RunLog {

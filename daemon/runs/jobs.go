@@ -77,7 +77,7 @@ func (x *Index) ListJobs(by store.Actor, q api.JobQuery) (api.JobList, error) {
 
 // byStream picks the field of a reply that belongs to one of a job's logs.
 func byStream(log *store.Record, stdout, stderr *string) *string {
-	if stream, _, _ := logdir.ParseName(log.Name); stream == logdir.Stderr {
+	if streamOf(log) == logdir.Stderr {
 		return stderr
 	}
 	return stdout

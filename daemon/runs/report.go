@@ -8,6 +8,7 @@ import (
 
 	"spillway/daemon/api"
 	"spillway/spill"
+	"spillway/spill/logdir"
 	"spillway/spill/mask"
 	"spillway/spill/preview"
 	"spillway/spill/retrieve"
@@ -26,9 +27,18 @@ func (x *Index) report(w Waiter, j job, room int) (api.Result, error) {
 		result = spill.Ended(*run.ExitCode, run.TimedOut)
 	}
 	result.JobID, result.ExecutionTime = j.run.Run.ID, run.Duration
+	var findings spill.Findings
+	failed := false
+	if !run.Running {
+		findings, failed = x.findings(j.run), !result.Success || j.run.Run.End.FailedStage() != nil
+		result.Stages = findings.Public()
+	}
 	for _, r := range j.logs {
 		options := preview.Options{
-			Budget: room, Pointer: x.pointer(r), Notices: logNotices(r), Unknown: run.Running, Failed: !run.Running && !result.Success,
+			Budget: room, Pointer: x.pointer(r), Notices: logNotices(r), Unknown: run.Running, Failed: failed,
+		}
+		if streamOf(r) == logdir.Stderr && findings.Text("", 0) != "" {
+			options.Budget = max(1, room/2-1) // the findings follow it
 		}
 		*byStream(r, &result.StdoutArtifact, &result.StderrArtifact) = options.Pointer
 		err := x.WithLog(r, func(log *io.SectionReader) (err error) {
@@ -46,6 +56,7 @@ func (x *Index) report(w Waiter, j job, room int) (api.Result, error) {
 			return result, err
 		}
 	}
+	result.Stderr = spill.Append(result.Stderr, findings.Text(result.Stdout, room-len(result.Stderr)-1))
 	return result, nil
 }
 

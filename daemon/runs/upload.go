@@ -18,7 +18,7 @@ const (
 	// uploadPrefix starts the name of a folder, among a project's logs, that holds an upload until it is whole.
 	uploadPrefix = ".upload-"
 	// maxUploadedText bounds what a guest can put in the index with each run, which is held in memory.
-	maxUploadedText = 8 << 10
+	maxUploadedText = 20 << 10
 )
 
 // Upload stores a guest's run, and with it one finished log if the upload names one. It can be repeated safely.
@@ -81,8 +81,8 @@ func checkUpload(in api.Upload) error {
 	switch {
 	case !history.IsID(in.Run.ID) || in.Run.Started.IsZero() || in.Log == nil && in.Run.End == nil:
 		return api.InvalidBody.Errorf("the run must have an id, a start, and a log or an end")
-	case in.Run.TextBytes() > maxUploadedText:
-		return api.InvalidBody.Errorf("the run's command and cwd may hold %d bytes together", maxUploadedText)
+	case in.Run.TextBytes() > maxUploadedText || in.Run.End != nil && len(in.Run.End.Stages) > history.MaxStages:
+		return api.InvalidBody.Errorf("a run may have %d stages, and %d bytes of text in all", history.MaxStages, maxUploadedText)
 	}
 	if err := (spill.Request{Session: in.Run.Session}).CheckOutput(); err != nil {
 		return api.InvalidBody.Errorf("%v", err)

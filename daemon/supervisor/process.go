@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -46,7 +47,9 @@ type drainOrder struct {
 }
 
 type answer struct {
-	Result   spill.Result
+	Result spill.Result
+	// Stages is those of Result, as JSON, because a gob would also leave out a pointer to an exit code of 0.
+	Stages   []byte
 	Delivery spill.Delivery
 	Error    string
 	Refused  bool
@@ -122,7 +125,7 @@ func (p Process) ask(ctx context.Context, o order, extra []*os.File) (a answer, 
 		}
 	})()
 	if err = o.write(ordering); err == nil {
-		err = gob.NewDecoder(answers).Decode(&a)
+		a, err = readAnswer(answers)
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -146,6 +149,19 @@ func readOrder(from io.Reader) (o order, err error) {
 	err = gob.NewDecoder(from).Decode(&o)
 	o.Spec.Spill, o.Spec.Redact = new(o.Spills), new(o.Redacts)
 	return o, err
+}
+
+func (a answer) write(to io.Writer) error {
+	a.Stages, _ = json.Marshal(a.Result.Stages) // the type always encodes
+	a.Result.Stages = nil
+	return gob.NewEncoder(to).Encode(a)
+}
+
+func readAnswer(from io.Reader) (a answer, err error) {
+	if err = gob.NewDecoder(from).Decode(&a); err == nil {
+		err = json.Unmarshal(a.Stages, &a.Result.Stages)
+	}
+	return a, err
 }
 
 // inherited takes a descriptor from our parent, and keeps it from our children.
@@ -178,7 +194,7 @@ func Main(ctx context.Context) error {
 	send := func(a answer) error {
 		untether()
 		defer answers.Close()
-		return gob.NewEncoder(answers).Encode(a)
+		return a.write(answers)
 	}
 	if o.Drain != nil {
 		spill.Drain(left, o.Spec, deliver.To(o.Target), func(d spill.Delivery) { _ = send(answer{Delivery: d}) })

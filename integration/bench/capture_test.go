@@ -70,6 +70,50 @@ func BenchmarkStartUp(b *testing.B) {
 		running(b, func() *exec.Cmd { return box.Command("run", "--", "true") }))
 }
 
+// BenchmarkObservedLine is against the same line with --as-written. The difference is what observing it costs.
+func BenchmarkObservedLine(b *testing.B) {
+	for _, c := range [][2]string{{"no-pipe", "cd . && /bin/true"}, {"list", "/bin/true; /bin/true"}, {"tapped", "seq 100 2>&1 | tail -20"}} {
+		b.Run(c[0], func(b *testing.B) {
+			box := rig.New(b)
+			box.Serve()
+			compare(b, 500,
+				running(b, func() *exec.Cmd { return box.Command("run", "--as-written", "-c", c[1]) }),
+				running(b, func() *exec.Cmd { return box.Command("run", "-c", c[1]) }))
+		})
+	}
+}
+
+// BenchmarkTap is against the bare pipeline.
+func BenchmarkTap(b *testing.B) {
+	for _, filter := range [][2]string{{"tail", "tail -20"}, {"grep", "grep -c error:"}} {
+		b.Run(filter[0], func(b *testing.B) {
+			box := rig.New(b)
+			allowLogs(box)
+			repeat(box, "input", sampleLogs(b), gib*int64(*scale))
+			line := "cat input 2>&1 | " + filter[1]
+			var peak float64
+			compare(b, 1 + 4 / *scale, func() time.Duration {
+				return timed(func() { box.Shell(line) })
+			}, func() time.Duration {
+				defer box.Run("log", "delete", "last")
+				return timedWithPeak(b, box.Command("run", "-c", line), &peak)
+			})
+			b.ReportMetric(peak, "peak-MiB")
+		})
+	}
+}
+
+// timedWithPeak runs a program, and raises peak to the most memory that it took.
+func timedWithPeak(b *testing.B, cmd *exec.Cmd, peak *float64) time.Duration {
+	return timed(func() {
+		rig.Check(b, cmd.Start())
+		// The kernel's figure at exit would include ours, which a child has until it execs.
+		watched := watchMemory(cmd.Process.Pid, "VmHWM")
+		rig.Check(b, cmd.Wait())
+		*peak = max(*peak, watched())
+	})
+}
+
 // BenchmarkCapture is against `cat input | cat > file`.
 func BenchmarkCapture(b *testing.B) {
 	for _, input := range []struct {
@@ -94,14 +138,7 @@ func BenchmarkCapture(b *testing.B) {
 				return running(b, func() *exec.Cmd { return box.Program("sh", "-c", "cat input | cat >copy") })()
 			}, func() time.Duration {
 				defer box.Must("log", "delete", "last")
-				cmd := box.Command(append(append([]string{"run"}, input.flags...), "--", "cat", file)...)
-				return timed(func() {
-					rig.Check(b, cmd.Start())
-					// The kernel's figure at exit would include ours, which a child has until it execs.
-					watched := watchMemory(cmd.Process.Pid, "VmHWM")
-					rig.Check(b, cmd.Wait())
-					peak = max(peak, watched())
-				})
+				return timedWithPeak(b, box.Command(append(append([]string{"run"}, input.flags...), "--", "cat", file)...), &peak)
 			})
 			b.ReportMetric(peak, "peak-MiB")
 		})

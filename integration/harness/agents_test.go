@@ -56,7 +56,7 @@ func openCode() agent {
   "model": "scripted/m",
   "provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "{env:MODEL_URL}", "apiKey": "dummy"}, "models": {"m": {}}}},
   // A refused prompt would end the run, so nothing asks.
-  "permission": {"external_directory": "deny", "bash": {"*": "deny", "sh *": "allow", "cat *": "allow", "touch *": "deny"}},
+  "permission": {"external_directory": "deny", "bash": {"*": "deny", "sh *": "allow", "cat *": "allow", "tail *": "allow", "head *": "allow", "touch *": "deny"}},
 }
 `,
 		argv: []string{module("opencode-linux-x64/bin/opencode"), "run", "--title", "test", "go"},

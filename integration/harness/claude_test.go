@@ -79,9 +79,10 @@ func TestClaudeSandbox(t *testing.T) {
 	s := newSession(t, claude())
 	s.write(s.Path("home", s.settings), `{"permissions": {"defaultMode": "default", "allow": ["Bash"]}, "sandbox": {"enabled": true, "failIfUnavailable": true}}`)
 	s.Must("setup", "claude")
-	got := s.play(s.run("sh fail.sh"), s.readPointer(0), s.run("mkdir "+s.Data.Path("outside")))
+	got := s.play(s.run("sh fail.sh"), s.readPointer(0), s.run("mkdir "+s.Data.Path("outside")), s.run("sh fail.sh 2>&1 | tail -3"))
 	s.want("the failure", got[0], buried, s.Data.LogRoot())
 	s.want("the read of the pointer", got[1], buried)
+	s.want("a failure behind a pipe", got[3], "which the pipe hid", buried)
 	s.want("a write beside the logs", got[2], "Read-only file system")
 	s.sessionOf() // the wrapper's parent differs at each call here
 }

@@ -128,11 +128,16 @@ func (b *Box) Must(args ...string) string {
 }
 
 // JSON runs spillway with --json, whatever its status, and decodes what it prints.
-func JSON[T any](b *Box, command string, args ...string) (record T) {
+func JSON[T any](b *Box, command string, args ...string) T {
 	b.T.Helper()
-	out := b.Run(slices.Concat(strings.Fields(command), []string{"--json"}, args)...)
+	return Decode[T](b, b.Run(slices.Concat(strings.Fields(command), []string{"--json"}, args)...))
+}
+
+// Decode reads the JSON that a program printed.
+func Decode[T any](b *Box, out Output) (record T) {
+	b.T.Helper()
 	if err := json.Unmarshal([]byte(out.Stdout), &record); err != nil {
-		b.T.Fatalf("spillway %s %q: %v in %+v", command, args, err, out)
+		b.T.Fatalf("%v in %+v", err, out)
 	}
 	return record
 }

@@ -42,15 +42,25 @@ type End struct {
 	// Printed counts the bytes that the command wrote, and Shown those of its reply.
 	Printed int64 `json:"printed"`
 	Shown   int64 `json:"shown"`
+	// Stages are those of a shell line that was observed.
+	Stages []Stage `json:"stages,omitempty"`
 }
 
-// Failed reports whether the command is known to have failed. A job that its owner killed has not.
+// Failed reports whether the command is known to have failed, even if its status hides that. A job that its owner killed has not.
 func (r Run) Failed() bool {
-	return r.End != nil && !r.End.Killed && r.End.ExitCode != nil && *r.End.ExitCode != 0
+	return r.End != nil && !r.End.Killed && (r.End.ExitCode != nil && *r.End.ExitCode != 0 || r.End.FailedStage() != nil)
 }
 
 // TextBytes is the size of the run's free text.
-func (r Run) TextBytes() int { return len(r.Command) + len(r.Cwd) }
+func (r Run) TextBytes() int {
+	size := len(r.Command) + len(r.Cwd)
+	if r.End != nil {
+		for _, stage := range r.End.Stages {
+			size += len(stage.Command) + len(stage.Finding) + len(stage.Log)
+		}
+	}
+	return size
+}
 
 // Brief shortens a command to fit in a table or a notice.
 func Brief(command string) string {

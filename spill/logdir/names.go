@@ -2,6 +2,7 @@ package logdir
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"spillway/spill/history"
@@ -13,6 +14,16 @@ const (
 	Stderr = "stderr"
 	Later  = "later"
 )
+
+const stagePrefix = "stage"
+
+// Stage is the stream that a shell line's nth tap takes, counting from 1.
+func Stage(n int) string { return stagePrefix + strconv.Itoa(n) }
+
+func isStream(stream string) bool {
+	n, _ := strconv.Atoi(strings.TrimPrefix(stream, stagePrefix))
+	return slices.Contains([]string{Stdout, Stderr, Later}, stream) || 0 < n && n < 100 && stream == Stage(n)
+}
 
 // Extension is not ".log", which one harness's grep skips.
 const Extension = ".txt"
@@ -26,7 +37,7 @@ func ID(name string) string { return strings.TrimSuffix(name, Extension) }
 // ParseName is the inverse of Name.
 func ParseName(name string) (stream, run string, ok bool) {
 	stream, run, _ = strings.Cut(ID(name), "_")
-	return stream, run, name == Name(stream, run) && slices.Contains([]string{Stdout, Stderr, Later}, stream) && history.IsID(run)
+	return stream, run, name == Name(stream, run) && isStream(stream) && history.IsID(run)
 }
 
 // IsName reports whether a file's name is that of a log.

@@ -60,8 +60,10 @@ type Log struct {
 	// Budget is the most of the log that its preview showed.
 	Budget int `json:"budget,omitempty"`
 	// Shown is how much of a job's log its first reply covered.
-	Shown int64   `json:"shown,omitempty"`
-	End   *LogEnd `json:"end,omitempty"`
+	Shown int64 `json:"shown,omitempty"`
+	// Provisional is set while its writer may still discard it. The index does not take it until then.
+	Provisional bool    `json:"provisional,omitempty"`
+	End         *LogEnd `json:"end,omitempty"`
 }
 
 // LogEnd is how a log finished.

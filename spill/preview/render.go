@@ -40,7 +40,7 @@ const nulNotice = "The output holds NUL bytes: search it with grep -a."
 func (b *Builder) Render(o Options) string {
 	budget := min(cmp.Or(o.Budget, b.budget), b.budget)
 	pages := append(b.kept.pages(), b.open)
-	rows := makeRows(linesOf(pages, int64(o.OmitHead)), budget, o)
+	rows := makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil)
 
 	f := b.frame(o, pages)
 	if text, fits := f.whole(rows, budget); fits {

@@ -8,6 +8,7 @@ type row struct {
 	startsMid, endsMid bool   // the start, or the end, of the line is missing
 	folded             bool   // text stands for each of the lines
 	summary            bool   // text is ours, and describes the lines
+	seen               bool   // the reader has it already
 	cues               cues
 }
 
@@ -18,6 +19,8 @@ func (r *row) plain() bool { return !r.folded && !r.summary && !r.startsMid && !
 // parts of one line and either is empty.
 func (r *row) absorb(next row, tiny int) bool {
 	switch {
+	case next.seen != r.seen:
+		return false
 	case next.first == r.last && len(next.text) == 0:
 	case next.first == r.last && len(r.text) == 0:
 		*r = next

@@ -9,10 +9,11 @@ import (
 
 // rowMaker turns lines into rows.
 type rowMaker struct {
-	terse  bool  // fold runs of repeats, and drop padding at the end of a line
-	judged bool  // give rows their cues
-	shift  int64 // added to line numbers
-	tiny   int   // the size up to which lines share a row
+	terse  bool           // fold runs of repeats, and drop padding at the end of a line
+	judged bool           // give rows their cues
+	shift  int64          // added to line numbers
+	seen   map[int64]bool // by line number
+	tiny   int            // the size up to which lines share a row
 
 	rows []row
 	text []byte // where the rows' text is stored
@@ -22,11 +23,12 @@ type rowMaker struct {
 	runLast int64 // the number of its last copy; zero when no line waits
 }
 
-func makeRows(lines iter.Seq[line], budget int, o Options) []row {
+func makeRows(lines iter.Seq[line], budget int, o Options, seen map[int64]bool) []row {
 	m := rowMaker{
 		terse:  o.Failed,
 		judged: o.Failed || o.Unknown,
 		shift:  o.SkippedLines,
+		seen:   seen,
 		// More text is kept for a larger budget; coarser rows keep their number down.
 		tiny: max(24, budget>>12),
 	}
@@ -50,6 +52,7 @@ func makeRows(lines iter.Seq[line], budget int, o Options) []row {
 
 func (m *rowMaker) repeats(l line) bool {
 	follows := l.number == m.runLast+1 || 0 < l.sameSince && l.sameSince <= m.runLast
+	follows = follows && m.seen[l.number] == m.seen[m.run.number]
 	return m.terse && m.runLast > 0 && follows && l.whole() && m.run.whole() && bytes.Equal(l.raw, m.run.raw)
 }
 
@@ -79,7 +82,7 @@ func (m *rowMaker) add(l line) {
 }
 
 func (m *rowMaker) row(l line) row {
-	r := row{first: m.shift + l.number, last: m.shift + l.number, startsMid: l.startsMid, endsMid: l.endsMid}
+	r := row{first: m.shift + l.number, last: m.shift + l.number, startsMid: l.startsMid, endsMid: l.endsMid, seen: m.seen[l.number]}
 	if !l.whole() && bytes.IndexByte(bytes.TrimRight(l.raw, "\r"), '\r') >= 0 {
 		// Only the last frame of a progress bar counts: it lacks nothing, and the others say nothing.
 		if r.startsMid = false; l.endsMid {

@@ -15,12 +15,11 @@ import (
 	"spillway/cli/harness"
 	"spillway/cli/harness/jsonc"
 	"spillway/spill"
+	"spillway/spill/shell"
 )
 
 const (
 	prefixVariable = "CLAUDE_CODE_SHELL_PREFIX"
-	// toolCallEnd ends the shell line of a tool call, followed by the file in which the shell leaves its directory.
-	toolCallEnd = " && pwd -P >| "
 	// What Claude Code shows whole, in bytes: of a success by default, and of a failure at most.
 	successBytes, failureBytes = 30_000, 10_000
 )
@@ -75,15 +74,17 @@ func execPrefix(prefix string) string {
 // Serve gets one shell line, which may be a tool call, a hook, an MCP server or a probe. Only a
 // tool call is supervised. It is known by its line's end, and by having a file as standard output.
 func (h claude) Serve(ctx context.Context, call harness.Call) (status int, err error) {
-	command, isToolCall := parseToolCall(call.Args)
+	tool, isToolCall := parseToolCall(call.Args)
 	argv := argvFor(call, isToolCall)
 	if info, err := os.Stdout.Stat(); !isToolCall || err != nil || !info.Mode().IsRegular() {
 		return harness.Exec(argv)
 	}
 	limit := outputLimit(h.Files().Read("."))
 	return call.Run(ctx, harness.ToolCall{
-		Argv: argv, Command: command, Session: call.Session(os.Getenv("CLAUDE_CODE_SESSION_ID")),
-		Limits: harness.Limits{SuccessBytes: limit, FailureBytes: min(limit, failureBytes)},
+		Argv: argv, Command: tool.command, Eval: tool.eval, Session: call.Session(os.Getenv("CLAUDE_CODE_SESSION_ID")),
+		// A prefix of the user's own must get the line that it expects.
+		AsWritten: tool.eval == nil || call.Original != "" || shell.MayHideStatus(tool.command) && tool.hasCompoundAlias(),
+		Limits:    harness.Limits{SuccessBytes: limit, FailureBytes: min(limit, failureBytes)},
 	})
 }
 
@@ -100,15 +101,15 @@ func outputLimit(settings harness.Settings) int {
 
 // argvFor is what Claude Code would have run. The line stays whole, since its end is what makes a `cd` last.
 func argvFor(call harness.Call, isToolCall bool) []string {
-	switch shell := os.Getenv("SHELL"); {
+	switch program := os.Getenv("SHELL"); {
 	case call.Original != "":
 		return slices.Concat(plainShell(execPrefix(call.Original)), []string{"sh"}, call.Args)
 	case len(call.Args) != 1:
 		return slices.Concat(plainShell(`exec "$@"`), []string{"sh"}, call.Args)
 	case !isToolCall && os.Getenv("CLAUDE_PROJECT_DIR") != "": // only hooks and MCP servers get that variable
 		return plainShell(call.Args[0])
-	case strings.Contains(filepath.Base(shell), "bash") || strings.Contains(filepath.Base(shell), "zsh"):
-		return []string{shell, "-c", call.Args[0]}
+	case strings.Contains(filepath.Base(program), "bash") || strings.Contains(filepath.Base(program), "zsh"):
+		return []string{program, "-c", call.Args[0]}
 	}
 	return []string{"bash", "-c", call.Args[0]}
 }
@@ -121,47 +122,4 @@ func plainShell(line string) []string {
 		return []string{"/bin/bash", "--norc", "--posix", "-c", line}
 	}
 	return []string{"/bin/sh", "-c", line}
-}
-
-// parseToolCall recognises a tool call's line, and returns the command that the model wrote.
-func parseToolCall(args []string) (command string, ok bool) {
-	if len(args) != 1 {
-		return "", false
-	}
-	at := strings.LastIndex(args[0], toolCallEnd)
-	if at < 0 {
-		return "", false
-	}
-	if _, more := firstWord(args[0][at+len(toolCallEnd):]); more {
-		return "", false
-	}
-	line := args[0][:at]
-	_, quoted, found := strings.Cut(line, " && eval ")
-	if !found {
-		return line, true
-	}
-	command, _ = firstWord(quoted)
-	return command, true
-}
-
-// firstWord unquotes the first word of a shell line. It expands nothing.
-func firstWord(line string) (text string, more bool) {
-	var word strings.Builder
-	var quote byte
-	for i := 0; i < len(line); i++ {
-		switch b := line[i]; {
-		case b == quote:
-			quote = 0
-		case quote == 0 && (b == '\'' || b == '"'):
-			quote = b
-		case quote == 0 && (b == ' ' || b == '\n'):
-			return word.String(), true
-		case b == '\\' && i+1 < len(line) && (quote == 0 || quote == '"' && strings.IndexByte("$`\"\\", line[i+1]) >= 0):
-			i++
-			word.WriteByte(line[i])
-		default:
-			word.WriteByte(b)
-		}
-	}
-	return word.String(), false
 }
