@@ -29,7 +29,7 @@ const (
 	rowsPerMember = 1000
 )
 
-// backupRow is a Badger entry that has no seal: a project, credential, audit entry or spent id.
+// backupRow is a Badger entry that has no seal: a project, credential, audit entry, tombstone or spent id.
 type backupRow struct {
 	Key     []byte `json:"key"`
 	Value   []byte `json:"value"`
@@ -85,7 +85,7 @@ func (s *Store) Backup(by Actor, w io.Writer, openLog func(*Record) (*os.File, e
 }
 
 func (v *Snapshot) backupRows(out *backupWriter, rows []backupRow) error {
-	for _, space := range []byte{projectSpace, credentialSpace, spentSpace, auditSpace} {
+	for _, space := range []byte{projectSpace, credentialSpace, spentSpace, auditSpace, tombstoneSpace} {
 		err := scan(v.txn, []byte{space}, "", func(e edit) error {
 			rows = append(rows, backupRow{slices.Clone(e.key), append([]byte{}, e.value...), e.expires})
 			if len(rows) < rowsPerMember {

@@ -90,6 +90,7 @@ func (s *Store) Erase(by Actor, sel Selector) (e Erasure, err error) {
 		p.erasures++
 		b.changes = append(b.changes, Change{Project: p.Name, Erased: func(r *Record) bool { return sel.matches(r) || sources[r.Source] }})
 		e.ID = b.audit(by, "erase", int64(len(records))).ID
+		b.addTombstone(p, e.ID, sel)
 		return nil
 	})
 	if err != nil {

@@ -32,6 +32,7 @@ const (
 	projectSpace    = 'p' // + name: a Project
 	credentialSpace = 'k' // + id: a Credential
 	auditSpace      = 'a' // + project + "/" + id: an AuditEntry
+	tombstoneSpace  = 'e' // + id: a tombstone
 	journalSpace    = 'd' // the refs whose removal is not finished
 	compactionSpace = 'z' // empty; dropping it forces a compaction
 )

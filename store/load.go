@@ -63,6 +63,7 @@ func (l *loader) readAll(txn *badger.Txn) error {
 	err := errors.Join(
 		scan(txn, []byte{projectSpace}, "", l.readProject),
 		scan(txn, []byte{credentialSpace}, "", l.readCredential),
+		scan(txn, []byte{tombstoneSpace}, "", l.readTombstone),
 		scan(txn, []byte{journalSpace}, "", l.readJournal),
 		scan(txn, []byte{recordSpace}, "", l.readRecord),
 	)

@@ -100,7 +100,7 @@ func (r *restorer) rows() error {
 		return err
 	}
 	for _, row := range rows {
-		if len(row.Key) < 2 || !slices.Contains([]byte{projectSpace, credentialSpace, spentSpace, auditSpace}, row.Key[0]) {
+		if len(row.Key) < 2 || !slices.Contains([]byte{projectSpace, credentialSpace, spentSpace, auditSpace, tombstoneSpace}, row.Key[0]) {
 			return badBackup("it holds an unknown row")
 		}
 		r.edits = append(r.edits, edit{row.Key, row.Value, row.Expires})

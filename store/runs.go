@@ -30,7 +30,7 @@ type LogState struct {
 
 // SaveRun adds a run and its logs to the index, or updates those that had not ended, and evicts older
 // ones to make room. What has ended never changes, and what was removed never returns:
-// a log is then left out, and an erased run is ErrNotFound.
+// a log is then left out, and a run that was erased, or whose subject was since it began, is ErrNotFound.
 func (s *Store) SaveRun(by Actor, run Run, logs []LogState) error {
 	if err := CheckSubject(run.Subject); err != nil {
 		return err
@@ -73,6 +73,9 @@ func (b *batch) saveRun(p *project, run Run) (*Record, error) {
 	old := p.named(KindRun, run.ID)
 	if !p.runIsNews(run) {
 		return old, nil
+	}
+	if old == nil && p.erasedSince(run.Subject, run.Started, b.now) {
+		return nil, refuse(ErrNotFound, "the subject of run %s was erased after it began", run.ID)
 	}
 	r, err := b.nextRevision(p, old, Record{Kind: KindRun, Name: run.ID, Subject: run.Subject, Created: run.Started.UTC()})
 	if err != nil {

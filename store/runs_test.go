@@ -101,3 +101,18 @@ func TestMigrationSurvivesACrashAtAnyCommit(t *testing.T) {
 		}
 	}
 }
+
+func TestRunFromBeforeItsSubjectsErasureIsRefused(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	anns, bobs := b.run("anns", "ann"), b.run("bobs", "bob")
+	b.pass(time.Second)
+	_, err := b.Erase(actor, Selector{Subject: "ann"})
+	check(t, err)
+	b.reopen()
+	wantError(t, b.SaveRun(actor, anns, nil), ErrNotFound)
+	check(t, b.SaveRun(actor, bobs, nil))
+	check(t, b.SaveRun(actor, b.run("later", "ann"), nil))
+	b.pass(-time.Hour)
+	check(t, b.SaveRun(actor, b.run("after the clock stepped back", "ann"), nil))
+}

@@ -48,6 +48,8 @@ type project struct {
 	usage Usage
 	// erasures counts erasures since the start, for the exports that they overtake.
 	erasures int
+	// tombstones holds those of the erasures by subject.
+	tombstones []tombstone
 	// damaged holds the records that damage has made unreadable, by ref.
 	damaged map[string]pendingDelete
 

@@ -74,7 +74,8 @@ func Call[Request, Reply any](ctx context.Context, c *Client, route api.Route[Re
 	if err != nil {
 		return *new(Reply), err
 	}
-	return decode[Reply](response)
+	defer response.Body.Close()
+	return decode[Reply](response.Body)
 }
 
 // withSocket calls use with the daemon's socket. If no daemon listens there, or an outdated one, it starts one if it may, and calls use again.
@@ -169,7 +170,8 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 	if response.StatusCode == http.StatusOK {
 		return response, nil
 	}
-	reply, err := decode[api.ErrorReply](response)
+	defer response.Body.Close()
+	reply, err := decode[api.ErrorReply](response.Body)
 	if err != nil || reply.Error == nil {
 		return nil, &api.Error{Code: api.Internal, Message: "the daemon answered " + response.Status}
 	}
@@ -183,9 +185,8 @@ func translateHangUp(err error) error {
 	return err
 }
 
-func decode[Reply any](response *http.Response) (reply Reply, err error) {
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
+func decode[Reply any](body io.Reader) (reply Reply, err error) {
+	text, err := io.ReadAll(body)
 	if err != nil {
 		return reply, fmt.Errorf("the daemon's reply was cut off: %w", err)
 	}

@@ -19,7 +19,8 @@ func (c *Client) Spill(ctx context.Context, output io.Reader, query url.Values) 
 	if err != nil {
 		return api.Spilled{}, err
 	}
-	return decode[api.Spilled](response)
+	defer response.Body.Close()
+	return decode[api.Spilled](response.Body)
 }
 
 // Upload stores a run that was recorded where the daemon cannot see it, and the log that the upload names, if any.
@@ -33,7 +34,8 @@ func (c *Client) Upload(ctx context.Context, upload api.Upload, log io.Reader) (
 	if err != nil {
 		return api.Stored{}, err
 	}
-	return decode[api.Stored](response)
+	defer response.Body.Close()
+	return decode[api.Stored](response.Body)
 }
 
 // Export writes what a selector picks, as one JSON object.

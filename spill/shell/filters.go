@@ -31,7 +31,7 @@ func hasOption(args []string, letters string, names ...string) bool {
 		option, _, _ := strings.Cut(args[i], "=")
 		long, isLong := strings.CutPrefix(option, "--")
 		switch {
-		case option == "-e" || option == "--regexp" && option == args[i]:
+		case args[i] == "-e" || args[i] == "--regexp":
 			i++ // the pattern
 		case option == unknown,
 			isLong && slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, long) }),
