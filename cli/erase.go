@@ -30,7 +30,10 @@ func erase(c *cli.Context, daemon *client.Client) error {
 	err = show(c, reply, "erased from project %s: artifacts %d, logs %d, runs %d (request %s)",
 		reply.Scope, reply.Deleted[api.ArtifactSection], reply.Deleted[api.LogSection], reply.Deleted[api.RunSection], reply.RequestID)
 	if err == nil && !reply.Clean {
-		return errors.New("some logs' files could not be removed: make their folders writable, and erase again")
+		for _, path := range reply.ResidualPaths {
+			note("could not remove %s", path)
+		}
+		return errors.New("some logs' files could not be removed: mount their disks or make their folders writable, and erase again; if a file is gone for good, create an empty one at its path first")
 	}
 	return err
 }

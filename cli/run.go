@@ -38,7 +38,7 @@ func outputFlags() []cli.Flag {
 		budgetFlag(),
 		&cli.BoolFlag{Name: "no-spill", Usage: "save nothing; the middle of big output is lost"},
 		&cli.StringFlag{Name: "spill-dir", Usage: "save in `DIR`, not in the store [$" + spill.DirVariable + "]"},
-		&cli.BoolFlag{Name: "no-redact", Usage: "save secrets unmasked"},
+		&cli.BoolFlag{Name: "no-redact", Usage: "show and save secrets unmasked [$" + spill.NoRedactVariable + "]"},
 		jsonFlag(),
 	}
 }
@@ -49,9 +49,12 @@ func outputTask(c *cli.Context) (task supervisor.Task, err error) {
 		return task, err
 	}
 	task.Spec = spill.Spec{Text: c.Bool("json"), Request: spill.Request{
-		Spill: new(!c.Bool("no-spill")), SpillDir: c.String("spill-dir"), Redact: new(!c.Bool("no-redact")),
+		Spill: new(!c.Bool("no-spill")), SpillDir: c.String("spill-dir"),
 		Subject: c.String("subject"), Session: c.String("session"),
 	}}
+	if c.IsSet("no-redact") {
+		task.Spec.Redact = new(!c.Bool("no-redact"))
+	}
 	task.Spec.MaxOutputSize, err = budget(c)
 	return task, err
 }

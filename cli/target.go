@@ -11,6 +11,7 @@ import (
 
 	"spillway/daemon/api"
 	"spillway/daemon/client"
+	"spillway/daemon/deliver"
 	"spillway/daemon/home"
 	"spillway/daemon/launch"
 	"spillway/spill"
@@ -116,6 +117,7 @@ func withClient(action func(*cli.Context, *client.Client) error) cli.ActionFunc 
 		}
 		daemon := t.Client()
 		defer daemon.Close()
+		defer deliver.CatchUp(t)
 		return action(c, daemon)
 	}
 }

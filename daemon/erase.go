@@ -41,16 +41,12 @@ func (d *daemon) erase(c *call, in api.Erasure) (api.ErasureReply, error) {
 	if err != nil {
 		return api.ErasureReply{}, err
 	}
-	// A run that is not in the index would be missed.
-	if err := d.runs.ScanProject(c.Project); err != nil {
-		return api.ErasureReply{}, err
-	}
-	e, err := d.store.Erase(c.Actor, sel)
-	if err == nil {
-		err = d.runs.RemoveOrphans(c.Project, 0) // any of them may be the subject's
+	e, left, err := d.runs.Erase(c.Actor, sel)
+	if c.credential.Access != store.Owner { // the folders are the owner's business
+		left = nil
 	}
 	return api.ErasureReply{
 		Selector: in.Selector, Scope: c.Project, RequestID: e.ID.String(), CompletedAt: e.Completed,
-		Deleted: sections(e.Deleted), Residual: sections(e.Residual), Clean: e.Residual == store.Counts{},
+		Deleted: sections(e.Deleted), Residual: sections(e.Residual), Clean: e.Residual == store.Counts{}, ResidualPaths: left[:min(len(left), 100)],
 	}, err
 }

@@ -27,6 +27,7 @@ func (d *daemon) routeTable() []route {
 		{http.MethodPost, api.SpillPath, store.Agent, d.spill},
 		{http.MethodPost, api.UploadPath, store.Agent, d.upload},
 		asOurUser(post(api.AdoptRun, store.Owner, asActor(d.runs.Adopt))),
+		post(api.KeptLogs, store.ReadOnly, asActor(d.runs.KeptLogs)),
 		post(api.ListRuns, store.ReadOnly, asActor(d.runs.ListRuns)),
 		post(api.ListLogs, store.ReadOnly, asActor(d.runs.ListLogs)),
 		post(api.ReadLog, store.ReadOnly, asActor(d.runs.ReadLog)),

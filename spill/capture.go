@@ -10,10 +10,9 @@ import (
 
 // Record adds to the history a command that someone else ran, and whose output they showed whole.
 // Its line is the spec's Label, and its directory the spec's Cwd.
-func Record(spec Spec, host Host, id string, exitCode int, printed int64) {
+func Record(spec Spec, host Host, exitCode int, printed int64) {
 	r := newRecorder(spec, host, spec.Cwd)
 	defer r.close()
-	r.run.ID = id
 	r.begin()
 	r.end(history.End{ExitCode: &exitCode, Printed: printed, Shown: printed})
 }
@@ -30,7 +29,29 @@ func Capture(from io.Reader, spec Spec, host Host, exitCode *int) (Spilled, erro
 	p.connect(from, inputs[0])
 	err := p.wait()
 	failed := exitCode != nil && *exitCode != 0
+	s.endInputs()
+	p.noteMasks(!failed)
 	p.reply(preview.Options{Unknown: exitCode == nil, Failed: failed}, !failed, s)
+	spilled := Spilled{Preview: s.text, Artifact: s.pointer, Bytes: s.bytes, Lines: s.lineCount()}
+	if spec.ReplyFile != nil {
+		spilled.ReplyFile = p.saveReply(spec.ReplyFile(s.text))
+	}
 	p.finish(history.End{ExitCode: exitCode})
-	return Spilled{Preview: s.text, Artifact: s.pointer, Bytes: s.bytes, Lines: s.lineCount()}, err
+	return spilled, err
+}
+
+// saveReply writes a reply as one more log of the run, so that an erasure finds it. It returns "" if that failed.
+func (r *recorder) saveReply(text string) (path string) {
+	log, _ := r.createLog(logdir.Reply, false, io.Discard)
+	if log == nil {
+		return ""
+	}
+	_, _ = io.WriteString(log, text)
+	log.Close()
+	r.noteLog(log)
+	if _, lost := log.Loss(); lost != nil || r.side == nil {
+		r.discardLog(log)
+		return ""
+	}
+	return log.Path()
 }

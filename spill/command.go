@@ -11,7 +11,8 @@ import (
 )
 
 // Enter gives this process the command's directory and environment, which the command then inherits.
-func (s Spec) Enter() error {
+func (s *Spec) Enter() error {
+	s.Home = os.Getenv("HOME") // the command may be given another
 	if s.Cwd != "" {
 		if err := os.Chdir(s.Cwd); err != nil {
 			return fmt.Errorf("cwd %q cannot be used: %w", s.Cwd, logdir.Cause(err))

@@ -27,11 +27,7 @@ func (r *recorder) handOff(pipes []*os.File, to func(Leftover) (Delivery, error)
 	case d.Pointer == "":
 		return "", []string{prefix + "its later output is not saved]"}
 	}
-	notices = []string{prefix + "its later output goes to " + d.Pointer + "]"}
-	if d.NotIndexed != "" {
-		notices = append(notices, notIndexedNotice(d))
-	}
-	return d.Pointer, notices
+	return d.Pointer, append([]string{prefix + "its later output goes to " + d.Pointer + "]"}, d.notices()...)
 }
 
 // Drain copies a command's leftover pipes into one more log of its run, until the last closes.
@@ -50,5 +46,6 @@ func Drain(left Leftover, spec Spec, host Host, ready func(Delivery)) {
 		p.connect(pipe, inputs[i])
 	}
 	_ = p.wait() // a pipe cannot fail
+	s.endInputs()
 	closeLogs(p.streams)
 }

@@ -73,7 +73,7 @@ func (s *stream) startEcho(to io.Writer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.echo.to = to
-	s.echo.show(s.held, nil)
+	s.echo.show(s.visible, nil)
 }
 
 // echoPointer tells the watcher where the rest of the stream can be followed.
@@ -88,7 +88,7 @@ func (s *stream) echoPointer(pointer string) {
 	case s.over:
 		s.echo.say([]byte(s.render(preview.Options{Unknown: true})))
 	default:
-		s.echo.say(s.held[s.echo.shown:])
+		s.echo.say(s.visible[s.echo.shown:])
 	}
 	s.echo.everything = true
 }

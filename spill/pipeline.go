@@ -23,7 +23,7 @@ func (p *pipeline) addStream(name string, sources int) (*stream, []io.Writer) {
 	p.streams = append(p.streams, s)
 	inputs := make([]io.Writer, sources)
 	for i := range inputs {
-		inputs[i] = input{s, i}
+		inputs[i] = s.newInput()
 	}
 	return s, inputs
 }
@@ -62,6 +62,7 @@ func (p *pipeline) replyWhileRunning() {
 			p.noteLog(s.log())
 		}
 	}
+	p.noteMasks(true)
 	p.makeReplies(preview.Options{Unknown: true}, true, p.streams)
 }
 

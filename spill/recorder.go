@@ -25,8 +25,9 @@ type recorder struct {
 	spec   Spec
 	host   Host
 	limits func() history.Limits
-	// environ is what the masker looks for: our environment, and what the command's line sets.
-	environ func() []string
+	// secrets is what the maskers look for, and listNotices name the faults in the user's list of them.
+	secrets     func() mask.Secrets
+	listNotices func() []string
 	// maskedLabel is the command without its secrets, whatever the request says about masking output.
 	maskedLabel func() string
 
@@ -42,10 +43,12 @@ type recorder struct {
 func newRecorder(spec Spec, host Host, cwd string) *recorder {
 	r := &recorder{
 		spec: spec, host: host, limits: sync.OnceValue(host.Limits),
-		environ: sync.OnceValue(func() []string { return append(os.Environ(), mask.Assignments(spec.label())...) }),
-		run:     history.Run{ID: history.NewID(), Subject: spec.DataSubject(), Session: spec.Session, Cwd: cwd, Started: time.Now()},
+		run: history.Run{ID: cmp.Or(spec.ID, history.NewID()), Subject: spec.DataSubject(), Session: spec.Session, Cwd: cwd, Started: time.Now()},
 	}
-	r.maskedLabel = sync.OnceValue(func() string { return mask.String(spec.label(), r.environ()) })
+	found := sync.OnceValues(func() (mask.Secrets, []string) { return findSecrets(spec) })
+	r.secrets = func() mask.Secrets { secrets, _ := found(); return secrets }
+	r.listNotices = func() []string { _, notices := found(); return notices }
+	r.maskedLabel = sync.OnceValue(func() string { return mask.Command(spec.label(), r.secrets()) })
 	return r
 }
 

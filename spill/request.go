@@ -26,8 +26,9 @@ const MaxSession = 256
 
 // The variables that stand in for a request's fields.
 const (
-	DirVariable     = "PRAISONAI_TOOL_OUTPUT_DIR"
-	SessionVariable = "SPILLWAY_SESSION"
+	DirVariable      = "PRAISONAI_TOOL_OUTPUT_DIR"
+	NoRedactVariable = "SPILLWAY_NO_REDACT"
+	SessionVariable  = "SPILLWAY_SESSION"
 )
 
 // Request is a command and its settings. It is the body of /v1/exec, and what the flags of
@@ -61,8 +62,13 @@ func (r Request) Budget() int { return cmp.Or(r.MaxOutputSize, DefaultBudget) }
 // Spills reports whether anything is saved or recorded.
 func (r Request) Spills() bool { return r.Spill == nil || *r.Spill }
 
-// Redacts reports whether secrets are masked in saved output.
-func (r Request) Redacts() bool { return r.Redact == nil || *r.Redact }
+// Redacts reports whether secrets are masked in the output.
+func (r Request) Redacts() bool {
+	if r.Redact == nil {
+		return !IsOn(NoRedactVariable)
+	}
+	return *r.Redact
+}
 
 // DataSubject is whose run and logs these are.
 func (r Request) DataSubject() string { return cmp.Or(r.Subject, DefaultSubject) }

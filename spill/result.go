@@ -80,4 +80,6 @@ type Spilled struct {
 	Artifact string `json:"artifact,omitempty"`
 	Bytes    int64  `json:"bytes"`
 	Lines    int64  `json:"lines"`
+	// ReplyFile is the path of what Spec.ReplyFile asked for.
+	ReplyFile string `json:"-"`
 }

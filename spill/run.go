@@ -176,6 +176,8 @@ func (s *supervisor) conclude(end history.End) error {
 	if s.stopped {
 		status = nil
 	}
+	s.stdout.endInputs()
+	s.stderr.endInputs()
 	end.Stages = s.line.finish(status, s.stdout)
 	if s.replied {
 		closeLogs(s.streams)
@@ -195,6 +197,7 @@ func (s *supervisor) conclude(end history.End) error {
 
 // replyWith makes the streams' replies. The findings end stderr, and leave out what stdout shows, so that comes first.
 func (s *supervisor) replyWith(findings Findings, layout preview.Options, succeeded bool) {
+	s.noteMasks(succeeded)
 	notices := findings.Text("", 0)
 	if notices == "" {
 		s.reply(layout, succeeded, s.streams...)

@@ -41,12 +41,23 @@ func newSaver(r *recorder, stream string, sources int, tapped bool) *saver {
 	for range sources {
 		input := masked
 		if r.spec.Redacts() {
-			masker := mask.NewWriter(masked, r.environ())
+			masker := mask.NewWriter(writerFunc(s.passTo(masked)), r.secrets(), mask.All)
 			input, s.maskers = masker, append(s.maskers, masker)
 		}
 		s.inputs = append(s.inputs, input)
 	}
 	return s
+}
+
+// passTo notes a log's first mask in the side record before it is written, so that a reader of the running log is told of it.
+func (s *saver) passTo(masked io.Writer) func(p []byte) {
+	return func(p []byte) {
+		if s.log != nil && !s.log.HasMasks && s.masks() > 0 {
+			s.log.HasMasks = true
+			s.recorder.noteLog(s.log)
+		}
+		_, _ = masked.Write(p)
+	}
 }
 
 // DroppedNotice is the preview's line for a log that lacks its middle.

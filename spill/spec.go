@@ -17,6 +17,12 @@ type Spec struct {
 	Label string
 	// Eval is set if the shell line of Argv is such a wrapper. It is where that line quotes the Label, for eval.
 	Eval *Span
+	// ID, if set, is the run's, so that two reports of one command make one run.
+	ID string
+	// Home is where the user's list of secrets is, if that is not $HOME.
+	Home string
+	// ReplyFile, if set, turns the reply of Capture into a file for the spill_dir, for a reader that takes only files.
+	ReplyFile func(reply string) string
 	// Whole, if larger than the budget, is the size up to which a successful command's output still passes whole.
 	Whole int
 	// MaxLines is set if the reader cuts a reply past so many lines.
@@ -46,6 +52,19 @@ type Delivery struct {
 	Pointer string
 	// NotIndexed says why the index will not have the log. The reply then says so too.
 	NotIndexed string
+	// LocalCopy is set if the index has the log, or will have, and the pointer is a copy that only its writer can remove.
+	LocalCopy bool
+}
+
+// notices say where erasure does not reach.
+func (d Delivery) notices() []string {
+	switch {
+	case d.NotIndexed != "":
+		return []string{"[spillway: this log is a local file, and not in the store, so erasure does not reach it: " + d.NotIndexed + "]"}
+	case d.LocalCopy && d.Pointer != "":
+		return []string{"[spillway: this pointer is a local copy, which erasure does not reach until this token's next command]"}
+	}
+	return nil
 }
 
 // Caller connects a command to whoever asked for it.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"spillway/spill/history"
@@ -43,11 +44,11 @@ func observeLine(r *recorder) (argv []string, o *observedLine) {
 		return argv, nil
 	}
 	if o.masked = r.maskedLabel; script.text != r.spec.label() {
-		o.masked = func() string { return mask.String(script.text, append(mask.Assignments(script.text), r.environ()...)) }
+		o.masked = func() string { return mask.Command(script.text, r.secrets()) }
 	}
 	o.observer = observe.Start(o.line, func(stage int) io.Writer {
 		o.taps[stage] = &stream{spec: r.spec, recorder: r, name: logdir.Stage(len(o.taps) + 1), sources: 1, tapped: true}
-		return input{o.taps[stage], 0}
+		return o.taps[stage].newInput()
 	})
 	if o.observer == nil {
 		return argv, nil
@@ -121,6 +122,7 @@ func findingOf(o shell.Outcome) history.Finding {
 
 // finishTap keeps a tapped stage's log if the filter dropped some of it, and it would be costly to do without.
 func (o *observedLine) finishTap(stage *history.Stage, outcome shell.Outcome, tap *observe.Tap, output, stdout *stream) {
+	output.endInputs()
 	dropped, slow := !showsAll(stdout, output), tap.Duration() > slowStage
 	switch {
 	case stage.ExitCode == nil:
@@ -180,10 +182,7 @@ func (o *observedLine) findings(stages []history.Stage) Findings {
 func (s *stream) stageLog(d Delivery) StageLog {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	log := StageLog{Pointer: d.Pointer, Notices: s.saving.notices, Masked: s.saving.masks()}
-	if d.NotIndexed != "" {
-		log.Notices = append(log.Notices, notIndexedNotice(d))
-	}
+	log := StageLog{Pointer: d.Pointer, Notices: slices.Concat(s.notices, s.saving.notices, d.notices()), Masked: s.saving.masks()}
 	switch {
 	case !s.over:
 		held := s.held
@@ -203,12 +202,4 @@ func (s *stream) stageLog(d Delivery) StageLog {
 		}
 	}
 	return log
-}
-
-// maskOutput masks a text as a log of this run would be.
-func (r *recorder) maskOutput(text string) string {
-	if !r.spec.Redacts() {
-		return text
-	}
-	return mask.String(text, r.environ())
 }

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"spillway/spill/logdir"
+	"spillway/spill/mask"
 	"spillway/spill/preview"
 )
 
@@ -20,14 +21,17 @@ type stream struct {
 	// tapped is set for what a stage sends to its filter. Such a stream has no reply, and its log is provisional until kept is set.
 	tapped, kept bool
 
-	mu      sync.Mutex
-	held    []byte
-	over    bool // the stream has outgrown its budget, and held has only its start
-	saving  *saver
-	echo    echo
-	bytes   int64
-	lines   int64
-	midLine bool
+	mu     sync.Mutex
+	inputs []*input
+	// held is the output as it came, and visible the same after masker has hidden the standing secrets in it.
+	held, visible []byte
+	masker        *mask.Writer
+	over          bool // the stream has outgrown its budget, and those two have only its start
+	saving        *saver
+	echo          echo
+	bytes         int64
+	lines         int64
+	midLine       bool
 
 	// notices are lines of ours, for the end of the stream's reply.
 	notices []string
@@ -38,18 +42,11 @@ type stream struct {
 	text, pointer string
 }
 
-// input is where one of a stream's sources writes.
-type input struct {
-	*stream
-	source int
-}
-
-func (s input) Write(p []byte) (int, error) {
+// take adds a source's output. The caller holds mu.
+func (s *stream) take(source int, p []byte) {
 	if len(p) == 0 {
-		return 0, nil
+		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.bytes += int64(len(p))
 	s.lines += int64(bytes.Count(p, []byte{'\n'}))
 	s.midLine = p[len(p)-1] != '\n'
@@ -58,16 +55,33 @@ func (s input) Write(p []byte) (int, error) {
 		s.over = true
 	}
 	if s.saving != nil {
-		s.saving.write(s.source, p)
+		s.saving.write(source, p)
 	}
-	// What the echo may still show is held even after the rest is given up.
 	if !s.over {
 		s.held = append(s.held, p...)
-	} else if room := s.echo.limit + 1 - len(s.held); room > 0 {
-		s.held = append(s.held, p[:min(room, len(p))]...)
 	}
-	s.echo.show(s.held, p)
-	return len(p), nil
+	// Past the budget only the echo still needs it: for its start or, if there is no log to point to, for everything.
+	needed := !s.over || s.echo.limit > 0 && (len(s.visible) <= s.echo.limit || s.echo.everything || s.log() == nil)
+	switch {
+	case s.tapped || s.name == logdir.Later || !needed:
+	case !s.spec.Redacts():
+		s.show(p)
+	default:
+		if s.masker == nil {
+			s.masker = mask.NewWriter(writerFunc(s.show), s.recorder.secrets(), mask.Standing)
+		}
+		_, _ = s.masker.Write(p)
+	}
+}
+
+// show takes output that is fit for a reply.
+func (s *stream) show(p []byte) {
+	if !s.over {
+		s.visible = append(s.visible, p...)
+	} else if room := s.echo.limit + 1 - len(s.visible); room > 0 {
+		s.visible = append(s.visible, p[:min(room, len(p))]...)
+	}
+	s.echo.show(s.visible, p)
 }
 
 func (s *stream) holdLimit() int64 {
@@ -125,10 +139,10 @@ func (s *stream) lineCount() int64 {
 // verbatim returns the output and then the notices, if they make a reply as they are.
 func (s *stream) verbatim(succeeded bool) (text string, ok bool) {
 	if !s.echo.everything {
-		if s.over || s.spec.Text && !utf8.Valid(s.held) {
+		if s.over || s.spec.Text && !utf8.Valid(s.visible) {
 			return "", false
 		}
-		text = string(s.held[s.echo.shown:])
+		text = string(s.visible[s.echo.shown:])
 	}
 	if ours := strings.Join(append(s.notices, s.findings), "\n"); ours != "" {
 		if s.midLine {
@@ -136,7 +150,7 @@ func (s *stream) verbatim(succeeded bool) (text string, ok bool) {
 		}
 		text += ours
 	}
-	fits := len(s.echo.said)+len(text) <= s.limit(succeeded) && s.fitsLines(text, succeeded)
+	fits := len(s.echo.said)+len(text) <= s.limit(succeeded)-s.reserved && s.fitsLines(text, succeeded)
 	return text, s.bytes == 0 || s.echo.everything || fits
 }
 
@@ -150,9 +164,7 @@ func (s *stream) limit(succeeded bool) int {
 
 // makeReply sets text and pointer. The stream must be saved by now, unless it passes verbatim.
 func (s *stream) makeReply(layout preview.Options, succeeded bool, d Delivery) {
-	if d.NotIndexed != "" {
-		s.notices = append(s.notices, notIndexedNotice(d))
-	}
+	s.notices = append(s.notices, d.notices()...)
 	var ok bool
 	s.pointer = d.Pointer
 	if s.text, ok = s.verbatim(succeeded); !ok {
@@ -168,10 +180,6 @@ func Append(text, lines string) string {
 		text += "\n"
 	}
 	return text + lines
-}
-
-func notIndexedNotice(d Delivery) string {
-	return "[spillway: this log is a local file, and not in the store: " + d.NotIndexed + "]"
 }
 
 func (s *stream) render(o preview.Options) string {

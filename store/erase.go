@@ -64,19 +64,21 @@ type Erasure struct {
 	ID                uuid.UUID
 	Completed         time.Time
 	Deleted, Residual Counts
+	// Left holds the records whose files could not be removed.
+	Left []*Record
 }
 
 // Erase removes the selected records and destroys their keys and files. It also
 // removes the project's damaged records, because any of them may be the subject's.
 func (s *Store) Erase(by Actor, sel Selector) (e Erasure, err error) {
 	var records []*Record
+	sources := map[uuid.UUID]bool{}
 	err = s.write(func(b *batch) error {
 		p, err := b.edit(by.Project)
 		if err != nil {
 			return err
 		}
 		records = p.selected(sel)
-		sources := map[uuid.UUID]bool{}
 		for _, r := range records {
 			sources[r.Source] = true
 			b.drop(p, r, true)
@@ -101,22 +103,23 @@ func (s *Store) Erase(by Actor, sel Selector) (e Erasure, err error) {
 			return err
 		}
 		e.Completed = s.now()
-		e.Residual, err = s.residue(by.Project, sel, records)
+		for ref, d := range s.pendingDeletes {
+			if d.record != nil && d.record.Project == by.Project && (sel.matches(d.record) || sources[d.record.Source]) {
+				d.erased = true // it may be left from a plain delete
+				s.pendingDeletes[ref], e.Left = d, append(e.Left, d.record)
+			}
+		}
+		e.Residual, err = s.residue(slices.Concat(records, e.Left))
 		return err
 	})
 	return e, err
 }
 
-// residue asks Badger afresh for each erased record, and adds the files that would not go.
-func (s *Store) residue(project string, sel Selector, erased []*Record) (left Counts, err error) {
+// residue asks Badger afresh for each record. One whose file would not go is still there.
+func (s *Store) residue(erased []*Record) (left Counts, err error) {
 	refs := map[string]bool{}
 	for _, r := range erased {
 		refs[r.ref()] = true
-	}
-	for ref, d := range s.pendingDeletes {
-		if d.record != nil && d.record.Project == project && sel.matches(d.record) {
-			refs[ref] = true
-		}
 	}
 	for ref := range refs {
 		if found, err := s.db.has(dbKey(recordSpace, ref)); err != nil {

@@ -16,6 +16,8 @@ type Log struct {
 	// The file is in SpillDir if the caller chose a folder, else in TempDir if the project's own could not be written.
 	SpillDir string `json:"dir,omitempty"`
 	TempDir  string `json:"home,omitempty"`
+	// Mount is the mount point of the disk that holds SpillDir.
+	Mount string `json:"mount,omitempty"`
 	// Budget is the most of the log that its preview showed.
 	Budget  int  `json:"budget,omitempty"`
 	Running bool `json:"running,omitempty"`

@@ -66,7 +66,7 @@ func (p *project) runIsNews(run Run) bool {
 
 func (p *project) logIsNews(log LogState) bool {
 	old := p.named(KindLog, log.Name)
-	return old == nil || old.Running() && (!log.Running || log.Shown > old.Log.Shown)
+	return old == nil || old.Running() && (!log.Running || log.Shown > old.Log.Shown || log.Masked > old.Log.Masked)
 }
 
 func (b *batch) saveRun(p *project, run Run) (*Record, error) {
@@ -106,6 +106,7 @@ func (b *batch) saveLog(by Actor, p *project, run *Record, log LogState) error {
 		return err
 	}
 	if log.Run, log.Order = run.Run.ID, run.Run.Order; old != nil {
+		log.Mount, log.Masked = old.Log.Mount, max(log.Masked, old.Log.Masked)
 		log.SpillDir, log.TempDir, log.Shown = old.Log.SpillDir, old.Log.TempDir, max(log.Shown, old.Log.Shown)
 	}
 	r.Bytes, r.Updated, r.Log = log.Bytes, log.Ended.UTC(), &log.Log

@@ -17,7 +17,6 @@ import (
 	"spillway/daemon/launch"
 	"spillway/daemon/supervisor"
 	"spillway/spill"
-	"spillway/spill/history"
 )
 
 // PreviewSize is the most bytes that a preview takes. A failure no longer than that gains nothing from one.
@@ -123,35 +122,44 @@ func (c Call) Run(ctx context.Context, tool ToolCall) (status int, err error) {
 type Finished struct {
 	Command, Dir, Session string
 	ExitCode, OutputBytes int
-	// EventID is the same for all hooks that are told of this one run, such as the user's and a repository's.
-	EventID string
+	// RunID is the same for all hooks that are told of this one run, such as the user's and a repository's.
+	RunID string
 }
 
-// Save makes a log of a command's output in dir, and returns its preview.
-// It fails if the log went anywhere else, where the harness could not open it.
-func (c Call) Save(ctx context.Context, f Finished, output, dir string, limits Limits) (preview string, err error) {
+func (c Call) finishedTask(f Finished, limits Limits) (supervisor.Task, error) {
 	d, err := c.Destination()
+	task := d.task(f.Command, f.Session, limits)
+	task.Spec.ID, task.Spec.Cwd = f.RunID, home.Resolve(f.Dir)
+	return task, err
+}
+
+// HasSecrets reports whether a command's output holds something that no reply may show.
+func (f Finished) HasSecrets(output string) bool {
+	return spill.HasSecrets(spill.Spec{Label: f.Command}, output)
+}
+
+// Save treats a command's output as Run would, with its log in dir. It writes the reply to a file there, in the
+// form that frame gives it, and returns that file's path. It fails if either went anywhere else, where the harness could not open it.
+func (c Call) Save(ctx context.Context, f Finished, output, dir string, limits Limits, frame func(reply string) string) (path string, err error) {
+	task, err := c.finishedTask(f, limits)
 	if err != nil {
 		return "", err
 	}
-	task := d.task(f.Command, f.Session, limits)
-	task.Spec.Cwd, task.Spec.SpillDir = home.Resolve(f.Dir), dir
+	task.Spec.SpillDir, task.Spec.ReplyFile = dir, frame
 	spilled, err := supervisor.Capture(ctx, task, strings.NewReader(output), &f.ExitCode)
-	if err == nil && filepath.Dir(spilled.Artifact) != home.Resolve(dir) {
+	if err == nil && (filepath.Dir(spilled.ReplyFile) != home.Resolve(dir) || filepath.Dir(cmp.Or(spilled.Artifact, spilled.ReplyFile)) != home.Resolve(dir)) {
 		err = errors.New("cannot save it in " + dir)
 	}
-	return spilled.Preview, err
+	return spilled.ReplyFile, err
 }
 
 // Record adds to the history a command whose result a hook leaves as it is.
-func (c Call) Record(_ context.Context, f Finished) error {
-	d, err := c.Destination()
+func (c Call) Record(f Finished) error {
+	task, err := c.finishedTask(f, Limits{})
 	if err != nil {
 		return err
 	}
-	task := d.task(f.Command, f.Session, Limits{})
-	task.Spec.Cwd = home.Resolve(f.Dir)
-	return supervisor.Record(task, history.IDOf(f.EventID), f.ExitCode, int64(f.OutputBytes))
+	return supervisor.Record(task, f.ExitCode, int64(f.OutputBytes))
 }
 
 // Exec replaces this process with a program, and returns only if that fails.

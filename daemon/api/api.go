@@ -47,6 +47,7 @@ const (
 	DeleteLog         Route[LogRef, Deleted]                = "/v1/logs/delete"
 	LogAllowance      Route[SetLogLimits, LogUse]           = "/v1/logs/limits"
 	ListRuns          Route[RunQuery, RunList]              = "/v1/runs/list"
+	KeptLogs          Route[LogIDs, LogIDs]                 = "/v1/runs/kept"
 	AdoptRun          Route[logdir.Key, Stored]             = "/v1/runs/adopt"
 	ListJobs          Route[JobQuery, JobList]              = "/v1/jobs/list"
 	WaitJob           Route[JobWait, Result]                = "/v1/jobs/wait"

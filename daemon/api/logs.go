@@ -65,7 +65,7 @@ type ReadReply struct {
 	ID   string `json:"id"`
 	Text string `json:"text"`
 	Next *Span  `json:"next,omitempty"`
-	// Notice names the command behind LastLog, if a later command saved nothing.
+	// Notice has a line that names the command behind LastLog, if a later one has no log, and one that explains any masks in Text.
 	Notice string `json:"notice,omitempty"`
 }
 

@@ -49,6 +49,8 @@ type ErasureReply struct {
 	Deleted     map[string]int `json:"deleted"`
 	Residual    map[string]int `json:"residual"`
 	Clean       bool           `json:"clean"`
+	// ResidualPaths, for the owner, names up to 100 files that could not be removed.
+	ResidualPaths []string `json:"residual_paths,omitempty"`
 }
 
 // AuditQuery selects a page of audit entries, oldest first.

@@ -86,6 +86,11 @@ type Upload struct {
 	Log *logdir.Log `json:"log,omitempty"`
 }
 
+// LogIDs is a guest's question which of its local copies the index still has, and the answer.
+type LogIDs struct {
+	IDs []string `json:"ids"`
+}
+
 // Stored is the reply to a supervisor's notice or upload: the logs that the index has of the run.
 type Stored struct {
 	Logs []RunLog `json:"logs"`

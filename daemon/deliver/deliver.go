@@ -10,9 +10,20 @@ import (
 // To returns the way to a daemon for one run.
 func To(t launch.Target) spill.Host {
 	if t.Guest() {
-		return &guest{Target: t, printed: map[string]bool{}, stored: map[string]string{}}
+		return newGuest(t)
 	}
 	return &owner{Target: t}
+}
+
+// CatchUp is for any contact with the daemon that runs no command. A guest then uploads what it has not, and removes its copies of what was erased.
+func CatchUp(t launch.Target) {
+	if !t.Guest() {
+		return
+	}
+	if folder, ok := GuestFolder(t); ok {
+		t.NoAutostart = true
+		newGuest(t).catchUp(folder)
+	}
 }
 
 // ifItOpens returns a path if it is fit to be printed as a pointer, and otherwise "".

@@ -8,12 +8,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
 
 	"spillway/daemon/api"
+	"spillway/daemon/client"
 	"spillway/daemon/launch"
 	"spillway/spill"
 	"spillway/spill/history"
@@ -40,10 +42,14 @@ type guest struct {
 	failed error
 }
 
+func newGuest(t launch.Target) *guest {
+	return &guest{Target: t, printed: map[string]bool{}, stored: map[string]string{}}
+}
+
 // GuestFolder is the token's own, so that an unsent run never goes to another token's project.
 func GuestFolder(t launch.Target) (folder logdir.Folder, ok bool) {
 	root, ok := t.Home.TempRoot()
-	return logdir.Folder(filepath.Join(root, fmt.Sprintf("%s%.8x", guestPrefix, sha256.Sum256([]byte(t.Token))))), ok
+	return logdir.Folder(filepath.Join(root, fmt.Sprintf("%s%.8x", guestPrefix, sha256.Sum256([]byte(t.Token+t.Project))))), ok
 }
 
 func (g *guest) Folders(bool) []logdir.Folder {
@@ -72,7 +78,7 @@ func (g *guest) Deliver(key logdir.Key) map[string]spill.Delivery {
 			}
 		}
 		if d.Pointer = g.stored[log.Name]; d.Pointer == "" {
-			g.printed[log.Name] = true
+			g.printed[log.Name], d.LocalCopy = true, true
 		}
 		deliveries[log.Name] = d
 	}
@@ -99,6 +105,7 @@ func (g *guest) Release(key logdir.Key, tidy bool) {
 // catchUp uploads the runs that an outage or a killed supervisor left, for as long as a command can be kept waiting.
 func (g *guest) catchUp(folder logdir.Folder) {
 	deadline := time.Now().Add(briefly)
+	defer g.removeStaleCopies(folder)
 	for _, key := range folder.Pending() {
 		if g.failed != nil || time.Now().After(deadline) {
 			return
@@ -108,6 +115,42 @@ func (g *guest) catchUp(folder logdir.Folder) {
 				g.printed[log.Name] = true
 			}
 			_ = g.uploadRun(side) // the next command tries again
+		}
+	}
+}
+
+// removeStaleCopies removes the local copies of uploaded logs, and the links to them, once the daemon no longer has the logs.
+func (g *guest) removeStaleCopies(folder logdir.Folder) {
+	const idsPerRequest = 10_000
+	// A log is listed before its side record is looked for, because that goes only once the daemon has the log.
+	names, unsent := folder.Names(), map[string]bool{}
+	for _, key := range folder.Pending() {
+		unsent[key.ID] = true
+	}
+	var copies []string
+	for _, name := range names {
+		if _, run, _ := logdir.ParseName(name); !unsent[run] {
+			copies = append(copies, logdir.ID(name))
+		}
+	}
+	if len(copies) == 0 || g.failed != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), briefly)
+	defer cancel()
+	t := g.Target
+	t.NoAutostart = true
+	c := t.Client()
+	defer c.Close()
+	for ids := range slices.Chunk(copies, idsPerRequest) {
+		kept, err := client.Call(ctx, c, api.KeptLogs, api.LogIDs{IDs: ids})
+		if err != nil {
+			return // the next contact tries again
+		}
+		for _, id := range ids {
+			if _, found := slices.BinarySearch(kept.IDs, id); !found { // both are in the listing's order
+				_ = folder.Remove(id+logdir.Extension, true)
+			}
 		}
 	}
 }

@@ -40,9 +40,7 @@ func (o *owner) Folders(withTemp bool) (folders []logdir.Folder) {
 	if o.Home.Ended() {
 		return nil
 	}
-	if !o.Home.Foreign() {
-		folders = append(folders, o.own())
-	}
+	folders = append(folders, o.own())
 	if withTemp {
 		if root, ok := o.Home.TempRoot(); ok {
 			folders = append(folders, logdir.Folder(filepath.Join(root, o.project())))

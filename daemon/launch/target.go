@@ -26,8 +26,11 @@ type Target struct {
 	NoAutostart bool
 }
 
-// Guest reports whether we hold a token that is not the owner's, and so may have nothing but the socket.
+// Guest reports whether we may have nothing but the socket: our token is not the owner's, or the data directory is not ours to write in.
 func (t Target) Guest() bool {
+	if t.Home.Foreign() {
+		return true
+	}
 	if t.Token == "" {
 		return false
 	}

@@ -26,6 +26,9 @@ func (x *Index) Scan() (err error) {
 
 // ScanProject is Scan for one project.
 func (x *Index) ScanProject(project string) error {
+	if err := x.checkHome(); err != nil {
+		return err
+	}
 	keys := map[string]logdir.Key{}
 	for _, folder := range x.folders(project) {
 		for _, key := range folder.Pending() {
@@ -74,6 +77,8 @@ func (x *Index) adopt(by store.Actor, key logdir.Key) error {
 	switch {
 	case errors.Is(err, logdir.ErrBeingWritten):
 		return nil
+	case logdir.Gone(err) && x.checkHome() != nil:
+		return x.checkHome()
 	case logdir.Gone(err):
 		return x.cutShort(by, key.ID)
 	case notOurs(err) || errors.Is(err, os.ErrPermission) || errors.Is(err, logdir.ErrUnreadable):
@@ -165,7 +170,7 @@ func (x *Index) logState(project string, side logdir.SideRecord, log logdir.Log)
 	var err error
 	known, _ := x.store.Log(project, log.Name)
 	if known != nil {
-		state.SpillDir, state.TempDir = known.Log.SpillDir, known.Log.TempDir
+		state.SpillDir, state.TempDir, state.Mount = known.Log.SpillDir, known.Log.TempDir, known.Log.Mount
 		info, err = os.Lstat(x.folder(known).Path(log.Name))
 	} else if state.Log, err = x.locate(project, side, log); err == nil {
 		info, err = side.FolderOf(log).Stat(log.Name)
@@ -173,10 +178,14 @@ func (x *Index) logState(project string, side logdir.SideRecord, log logdir.Log)
 	switch {
 	case err == nil:
 		state.Bytes, state.Ended = info.Size(), info.ModTime()
+	case known == nil && logdir.Gone(err) && state.External() && side.FolderOf(log).Away(state.Mount) != nil:
 	case known == nil && (notOurs(err) || !state.External()):
 		return state, err
 	} // otherwise the entry is kept with no size, so that an erasure knows of it
 	state.Budget, state.Shown, state.Running = log.Budget, log.Shown, side.Live && log.End == nil
+	if log.HasMasks {
+		state.Masked = 1 // at least, while it runs
+	}
 	if end := log.End; end != nil {
 		state.Ended, state.Masked, state.Dropped, state.Checksum = end.Time, end.Masked, end.Dropped, &end.Checksum
 	}
@@ -198,7 +207,11 @@ func (x *Index) locate(project string, side logdir.SideRecord, log logdir.Log) (
 	if !filepath.IsAbs(dir) || slices.ContainsFunc(ours, func(root string) bool { return home.Within(dir, home.Resolve(root)) }) {
 		return store.Log{}, logdir.ErrUntrusted
 	}
-	return store.Log{SpillDir: string(folder)}, nil
+	// Where we can see the file we go by our own mounts, since a sandbox has others.
+	if _, err := os.Lstat(folder.Path(log.Name)); err == nil {
+		log.Mount = folder.MountPoint()
+	}
+	return store.Log{SpillDir: string(folder), Mount: log.Mount}, nil
 }
 
 // notOurs reports whether an error means that there is no file of ours, as opposed to one that we cannot reach just now.

@@ -107,6 +107,9 @@ func (x *Index) findings(run *store.Record) spill.Findings {
 func (x *Index) runLogs(run *store.Record) []api.RunLog {
 	logs := []api.RunLog{}
 	for _, log := range slices.Backward(x.store.LogsOf(run)) { // stdout first
+		if streamOf(log) == logdir.Reply {
+			continue
+		}
 		logs = append(logs, api.RunLog{ID: logdir.ID(log.Name), Stream: streamOf(log), Bytes: x.size(log), Path: x.pointer(log)})
 	}
 	return logs

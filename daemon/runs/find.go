@@ -48,7 +48,7 @@ func (x *Index) mainLog(run *store.Record) (main *store.Record) {
 	for _, log := range x.store.LogsOf(run) {
 		if streamOf(log) == logdir.Later {
 			later = log
-		} else if main == nil || x.size(log) >= x.size(main) {
+		} else if streamOf(log) != logdir.Reply && (main == nil || x.size(log) >= x.size(main)) {
 			main = log
 		}
 	}

@@ -6,10 +6,12 @@ package runs
 import (
 	"cmp"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
+	"spillway/daemon/api"
 	"spillway/daemon/home"
 	"spillway/spill/history"
 	"spillway/spill/logdir"
@@ -38,14 +40,19 @@ type Index struct {
 	uploading sync.Mutex
 	positions sync.Mutex
 	verified  verifiedLogs
-	awaySince map[string]time.Time // by spill_dir
+	away      awayFolders
+	// home is the data directory as it was when the store was opened.
+	home os.FileInfo
 }
 
 // Open opens the store in the data directory, with the hook that removes its logs' files. The caller closes the store.
 func Open(config Config, options store.Options) (*Index, *store.Store, error) {
-	x := &Index{Config: config}
+	x := &Index{Config: config, away: awayFolders{since: map[string]time.Time{}}}
 	options.RemoveFiles, options.Now, options.Logger = x.removeFiles, x.Now, x.Logger
 	var err error
+	if x.home, err = os.Stat(string(x.Home)); err != nil {
+		return nil, nil, err
+	}
 	if x.store, err = store.Open(string(x.Home), options); err != nil {
 		return nil, nil, err
 	}
@@ -58,6 +65,14 @@ func Open(config Config, options store.Options) (*Index, *store.Store, error) {
 		}
 	}
 	return x, x.store, nil
+}
+
+// checkHome fails while the data directory is not at its path. Every file would seem deleted then.
+func (x *Index) checkHome() error {
+	if now, _ := os.Stat(string(x.Home)); !os.SameFile(x.home, now) {
+		return api.Unavailable.Errorf("the data directory is no longer at %s: move it back, or run `spillway stop`", x.Home)
+	}
+	return nil
 }
 
 // folder holds a log's file.
@@ -89,7 +104,7 @@ func (x *Index) PublishLimits() {
 	x.publishing.Lock()
 	defer x.publishing.Unlock()
 	for _, p := range x.store.Projects() {
-		if x.Home.Logs(p.Name).Publish(x.limits(p.Name)) != nil {
+		if x.checkHome() == nil && x.Home.Logs(p.Name).Publish(x.limits(p.Name)) != nil {
 			x.Logger.Warn("cannot publish the log limits", "project", p.Name)
 		}
 	}

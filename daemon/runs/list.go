@@ -41,7 +41,7 @@ func (x *Index) ListLogs(by store.Actor, q api.LogQuery) (out api.LogList, err e
 		return out, err
 	}
 	out.Logs, out.Next, err = page(q, x.store.Logs(by.Project, after), x.DescribeLog, func(r *store.Record) bool {
-		return x.matches(q, r, x.runOf(r))
+		return streamOf(r) != logdir.Reply && x.matches(q, r, x.runOf(r))
 	})
 	return out, err
 }

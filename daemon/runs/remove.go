@@ -3,6 +3,8 @@ package runs
 import (
 	"errors"
 	"os"
+	"sync"
+	"time"
 
 	"spillway/spill/logdir"
 	"spillway/store"
@@ -10,6 +12,9 @@ import (
 
 // removeFiles is the store's hook for a log or a run that it has removed. It may not call the store.
 func (x *Index) removeFiles(r *store.Record, erased bool) error {
+	if err := x.checkHome(); err != nil {
+		return err
+	}
 	switch {
 	case r.Log != nil:
 		_ = os.Remove(x.positionFile(r)) // few logs have one
@@ -25,6 +30,11 @@ func (x *Index) removeFiles(r *store.Record, erased bool) error {
 }
 
 func (x *Index) removeLog(log *store.Record, shred bool) error {
+	if _, missing := os.Lstat(x.folder(log).Path(log.Name)); logdir.Gone(missing) {
+		if err := x.mayReturn(log); err != nil {
+			return err
+		}
+	}
 	err := x.folder(log).Remove(log.Name, shred)
 	if err == nil && shred && x.folder(log) != x.Home.Logs(log.Project) {
 		// On another disk than the keys, a power cut could bring the file back with nothing to describe it.
@@ -33,6 +43,59 @@ func (x *Index) removeLog(log *store.Record, shred bool) error {
 		}
 	}
 	return err
+}
+
+// awayFor is how long a spill_dir may be missing, on a disk that is there, before it counts as deleted.
+const awayFor = 24 * time.Hour
+
+// awayFolders remembers since when each spill_dir has been missing.
+type awayFolders struct {
+	mu    sync.Mutex
+	since map[string]time.Time
+}
+
+// mayReturn says why a log whose file is missing may still exist, or returns nil if it was deleted.
+func (x *Index) mayReturn(log *store.Record) error {
+	if !log.Log.External() {
+		return x.checkHome()
+	}
+	dir, why := log.Log.SpillDir, x.folder(log).Away(log.Log.Mount)
+	x.away.mu.Lock()
+	defer x.away.mu.Unlock()
+	if !errors.Is(why, logdir.ErrFolderMissing) {
+		delete(x.away.since, dir)
+		return why
+	}
+	if x.away.since[dir].IsZero() {
+		x.away.since[dir] = x.Now()
+	}
+	if x.Now().Sub(x.away.since[dir]) >= awayFor {
+		return nil
+	}
+	return why
+}
+
+// Erase removes what a selector picks, and any log's file in our own folders that no record explains, since it may be the subject's.
+// It also returns the files that it could not remove.
+func (x *Index) Erase(by store.Actor, sel store.Selector) (e store.Erasure, left []string, err error) {
+	// A run that is not in the index would be missed.
+	if err := x.ScanProject(by.Project); err != nil {
+		return e, nil, err
+	}
+	if e, err = x.store.Erase(by, sel); err != nil {
+		return e, nil, err
+	}
+	for _, r := range e.Left {
+		if r.Log != nil {
+			left = append(left, x.folder(r).Path(r.Name))
+		}
+	}
+	for _, p := range x.store.Projects() {
+		if orphans := x.removeOrphans(p.Name, 0); p.Name == by.Project {
+			left, e.Residual.Logs = append(left, orphans...), e.Residual.Logs+len(orphans)
+		}
+	}
+	return e, left, nil
 }
 
 // shred destroys an erased run's side record and the logs that it lists, which may be newer than the index.

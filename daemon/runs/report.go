@@ -46,7 +46,11 @@ func (x *Index) report(w Waiter, j job, room int) (api.Result, error) {
 			if run.Running {
 				from = x.position(r)
 			}
-			*byStream(r, &result.Stdout, &result.Stderr), err = retrieve.Since(log, from, options)
+			text := byStream(r, &result.Stdout, &result.Stderr)
+			if *text, err = retrieve.Since(log, from, options); r.Running() && r.Log.Masked > 0 && mask.MayShow(*text) {
+				options.Notices = append(options.Notices, mask.PartNotice)
+				*text, err = retrieve.Since(log, from, options)
+			}
 			if run.Running && w.MayWrite && log.Size() > from {
 				x.movePosition(r, log.Size())
 			}
@@ -64,7 +68,7 @@ func logNotices(r *store.Record) (notices []string) {
 	if r.Log.Dropped > 0 {
 		notices = append(notices, spill.DroppedNotice(r.Log.Dropped, "see the line in the log that stands for them"))
 	}
-	if r.Log.Masked > 0 {
+	if r.Log.Masked > 0 && !r.Running() {
 		notices = append(notices, mask.Notice(r.Log.Masked))
 	}
 	return notices

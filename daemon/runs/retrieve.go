@@ -6,12 +6,14 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"spillway/daemon/api"
 	"spillway/spill"
 	"spillway/spill/logdir"
+	"spillway/spill/mask"
 	"spillway/spill/retrieve"
 	"spillway/store"
 )
@@ -36,6 +38,22 @@ func fitNotice(notice string, budget int) (kept string, rest int) {
 	return notice, budget - len(notice) - 1
 }
 
+// maskNotice keeps room for the notice that an answer needs if it shows a mask from any of the logs.
+func maskNotice(budget int, logs ...*store.Record) (notice string, rest int) {
+	if !slices.ContainsFunc(logs, func(log *store.Record) bool { return log.Log.Masked > 0 }) {
+		return "", budget
+	}
+	_, rest = fitNotice(mask.PartNotice, budget)
+	return mask.PartNotice, rest
+}
+
+func withMaskNotice(notice, masks, text string) string {
+	if masks == "" || !mask.MayShow(text) {
+		return notice
+	}
+	return strings.TrimPrefix(notice+"\n"+masks, "\n")
+}
+
 // ReadLog returns part of a log.
 func (x *Index) ReadLog(by store.Actor, in api.Read) (out api.ReadReply, err error) {
 	room, err := budget(in.MaxOutputSize)
@@ -55,12 +73,14 @@ func (x *Index) ReadLog(by store.Actor, in api.Read) (out api.ReadReply, err err
 		return out, err
 	}
 	out.Notice, room = fitNotice(notice, room)
+	masks, room := maskNotice(room, r)
 	out.ID = logdir.ID(r.Name)
 	var rest *retrieve.Range
 	err = x.WithLog(r, func(log *io.SectionReader) (err error) {
 		out.Text, rest, err = retrieve.Read(log, out.ID, span, room)
 		return err
 	})
+	out.Notice = withMaskNotice(out.Notice, masks, out.Text)
 	switch {
 	case rest == nil:
 	case rest.Bytes:
@@ -88,6 +108,8 @@ func (x *Index) GrepLogs(ctx context.Context, by store.Actor, in api.Grep) (api.
 		notice, search.Budget = fitNotice(about, search.Budget)
 	}
 	logs, line, err := x.logsToSearch(by.Project, in)
+	var masks string
+	masks, search.Budget = maskNotice(search.Budget, logs...)
 	for more := true; err == nil && more && len(logs) > 0; logs, line = logs[1:], 1 {
 		err = x.WithLog(logs[0], func(log *io.SectionReader) (err error) {
 			more, err = search.Log(ctx, logdir.ID(logs[0].Name), log, line)
@@ -100,7 +122,7 @@ func (x *Index) GrepLogs(ctx context.Context, by store.Actor, in api.Grep) (api.
 			err = nil
 		}
 	}
-	return api.GrepReply{Text: search.Text(), Matches: search.Matches, Next: search.Next, Notice: notice}, err
+	return api.GrepReply{Text: search.Text(), Matches: search.Matches, Next: search.Next, Notice: withMaskNotice(notice, masks, search.Text())}, err
 }
 
 func newSearch(in api.Grep) (*retrieve.Search, error) {
@@ -148,7 +170,7 @@ func (x *Index) logsToSearch(project string, in api.Grep) (logs []*store.Record,
 	}
 	if in.Log == "" {
 		for r := range x.store.Logs(project, first) {
-			if r.Subject == cmp.Or(in.Subject, api.DefaultSubject) {
+			if r.Subject == cmp.Or(in.Subject, api.DefaultSubject) && streamOf(r) != logdir.Reply {
 				logs = append(logs, r)
 			}
 		}

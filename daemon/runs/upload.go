@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"spillway/daemon/api"
@@ -70,6 +71,14 @@ func (x *Index) Upload(by store.Actor, in api.Upload, content io.Reader) (api.St
 		return api.Stored{}, err
 	}
 	return x.stored(by.Project, run.ID), nil
+}
+
+// KeptLogs returns those of the logs that were neither erased nor removed.
+func (x *Index) KeptLogs(by store.Actor, in api.LogIDs) (api.LogIDs, error) {
+	return api.LogIDs{IDs: slices.DeleteFunc(in.IDs, func(id string) bool {
+		_, err := x.store.Log(by.Project, id+logdir.Extension)
+		return errors.Is(err, store.ErrNotFound)
+	})}, nil
 }
 
 func checkUpload(in api.Upload) error {

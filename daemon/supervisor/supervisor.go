@@ -82,6 +82,7 @@ func Run(ctx context.Context, t Task, stdin *os.File, echo io.Writer, reply func
 }
 
 func (t Task) run(ctx context.Context, stdin *os.File, echo io.Writer, reply func(spill.Result) error) error {
+	t.Spec.Redact = new(t.Spec.Redacts()) // the caller decides that, and not the command's own variables
 	if err := t.Spec.Enter(); err != nil {
 		return refusal{err}
 	}
@@ -106,10 +107,10 @@ func Capture(ctx context.Context, t Task, from io.Reader, exitCode *int) (spill.
 }
 
 // Record adds to the history a command that someone else ran: see spill.Record.
-func Record(t Task, id string, exitCode int, printed int64) error {
+func Record(t Task, exitCode int, printed int64) error {
 	err := t.check(t.Spec.CheckOutput())
 	if err == nil {
-		spill.Record(t.Spec, deliver.To(t.Target), id, exitCode, printed)
+		spill.Record(t.Spec, deliver.To(t.Target), exitCode, printed)
 	}
 	return err
 }

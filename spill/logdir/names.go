@@ -13,6 +13,8 @@ const (
 	Stdout = "stdout"
 	Stderr = "stderr"
 	Later  = "later"
+	// Reply is a reply that a harness takes from a file. It is no output, and no list shows it.
+	Reply = "reply"
 )
 
 const stagePrefix = "stage"
@@ -22,7 +24,7 @@ func Stage(n int) string { return stagePrefix + strconv.Itoa(n) }
 
 func isStream(stream string) bool {
 	n, _ := strconv.Atoi(strings.TrimPrefix(stream, stagePrefix))
-	return slices.Contains([]string{Stdout, Stderr, Later}, stream) || 0 < n && n < 100 && stream == Stage(n)
+	return slices.Contains([]string{Stdout, Stderr, Later, Reply}, stream) || 0 < n && n < 100 && stream == Stage(n)
 }
 
 // Extension is not ".log", which one harness's grep skips.

@@ -61,6 +61,10 @@ type Log struct {
 	Budget int `json:"budget,omitempty"`
 	// Shown is how much of a job's log its first reply covered.
 	Shown int64 `json:"shown,omitempty"`
+	// HasMasks is set from its first mask on. End has their number.
+	HasMasks bool `json:"has_masks,omitempty"`
+	// Mount is the mount point of the disk that holds Dir.
+	Mount string `json:"mount,omitempty"`
 	// Provisional is set while its writer may still discard it. The index does not take it until then.
 	Provisional bool    `json:"provisional,omitempty"`
 	End         *LogEnd `json:"end,omitempty"`

@@ -69,10 +69,16 @@ func (w *SideWriter) note(line sideLine) error {
 // record first and the logs that it lists second, so the check at the end leaves no log that it misses.
 func (w *SideWriter) CreateLog(dir Folder, log Log, limits history.Limits, mirror io.Writer) (*Writer, error) {
 	if w != nil && dir != w.Key.Folder {
-		log.Dir = dir
+		log.Dir, log.Mount = dir, dir.MountPoint()
 	}
 	if err := w.NoteLog(log); err != nil {
 		return nil, err
+	}
+	// Nothing but the side record leads to another folder, so a power cut must not take it and leave the log.
+	if log.Dir != "" {
+		if err := errors.Join(w.File.Sync(), Folder(w.Key.Folder.Path(sideDir)).Sync(), w.Key.Folder.Sync()); err != nil {
+			return nil, err
+		}
 	}
 	file, err := dir.CreateLog(log, limits, mirror)
 	if err != nil {

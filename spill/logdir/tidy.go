@@ -110,6 +110,6 @@ func (k Key) isOverAndHasNoLogs() bool {
 	}
 	return !side.Live && !slices.ContainsFunc(side.Logs, func(log Log) bool {
 		_, err := os.Lstat(side.FolderOf(log).Path(log.Name))
-		return !Gone(err)
+		return !Gone(err) || errors.Is(side.FolderOf(log).Away(log.Mount), ErrNotMounted)
 	})
 }

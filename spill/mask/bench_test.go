@@ -48,7 +48,9 @@ func benchmarkWriter(b *testing.B, w io.Writer, text []byte) {
 func BenchmarkLog(b *testing.B) {
 	text := buildLog(b)
 	b.Run("copy", func(b *testing.B) { benchmarkWriter(b, io.Discard, text) })
-	b.Run("mask", func(b *testing.B) { benchmarkWriter(b, NewWriter(io.Discard, benchmarkEnviron()), text) })
+	b.Run("mask", func(b *testing.B) {
+		benchmarkWriter(b, NewWriter(io.Discard, inEnviron(benchmarkEnviron()), All), text)
+	})
 }
 
 // The rate must not fall as the size grows.
@@ -68,7 +70,7 @@ func BenchmarkHostile(b *testing.B) {
 	} {
 		for _, mib := range []int{1, 8} {
 			b.Run(fmt.Sprintf("%s/%dMiB", kind.name, mib), func(b *testing.B) {
-				benchmarkWriter(b, NewWriter(io.Discard, benchmarkEnviron()), bytes.Repeat([]byte(kind.unit), mib<<20/len(kind.unit)))
+				benchmarkWriter(b, NewWriter(io.Discard, inEnviron(benchmarkEnviron()), All), bytes.Repeat([]byte(kind.unit), mib<<20/len(kind.unit)))
 			})
 		}
 	}
@@ -77,6 +79,6 @@ func BenchmarkHostile(b *testing.B) {
 func BenchmarkString(b *testing.B) {
 	environ := benchmarkEnviron()
 	for b.Loop() {
-		String("go test ./...", environ)
+		String("go test ./...", inEnviron(environ), All)
 	}
 }

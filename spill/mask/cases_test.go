@@ -50,6 +50,17 @@ func madeUp(alphabet string, n int) string {
 	return string(s)
 }
 
+// inEnviron takes the user's list from the variable LIST, so that an example can have one.
+func inEnviron(environ []string) Secrets {
+	var list List
+	for _, entry := range environ {
+		if text, ok := strings.CutPrefix(entry, "LIST="); ok {
+			list, _ = ParseList(text, environ)
+		}
+	}
+	return Find(environ, "", list)
+}
+
 func hidden(s string) string { return "«" + s + "»" }
 
 func token(prefix string, n int) string { return prefix + hidden(madeUp(base62, n)) }
@@ -76,5 +87,5 @@ func examplesOf(kind string, count int, texts []string) []example {
 }
 
 func allExamples() []example {
-	return slices.Concat(tokenExamples(), fieldExamples(), urlExamples(), privateKeyExamples(), environExamples())
+	return slices.Concat(tokenExamples(), fieldExamples(), namedExamples(), issuerExamples(), patternExamples(), urlExamples(), privateKeyExamples(), environExamples())
 }

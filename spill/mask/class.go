@@ -62,6 +62,15 @@ func (c class) prefixLen(text []byte) int {
 	return len(text)
 }
 
+// suffixLen returns how many bytes at the end of text are in the class.
+func (c class) suffixLen(text []byte) int {
+	n := 0
+	for n < len(text) && c.has(text[len(text)-1-n]) {
+		n++
+	}
+	return n
+}
+
 func (c class) hasAll(text []byte) bool { return c.prefixLen(text) == len(text) }
 
 func (c class) count(text []byte) int {

@@ -12,20 +12,25 @@ const (
 	minValue = 8  // a shorter value would hit ordinary text
 	minWord  = 12 // and so would a shorter word, such as "postgres"
 
+	// minTrigger is the shortest value that can be looked for at all.
+	minTrigger = 4
+
 	// A long value is matched in pieces, which bounds the work at each position
 	// and the text held back.
 	maxPiece = 256
 )
 
-// environRules match the secrets in a command's environment.
-func environRules(environ []string) []*rule {
+func splitVariable(entry string) (name, value string) {
+	name, value, _ = strings.Cut(entry, "=")
+	return name, value
+}
+
+// valueRules match known values, in the forms in which programs print them.
+func valueRules(values []string) []*rule {
 	var pieces []string
-	for _, entry := range environ {
-		name, value, _ := strings.Cut(entry, "=")
-		for _, secret := range secretsIn(name, strings.TrimSpace(value)) {
-			for _, form := range printedForms(secret) {
-				pieces = appendPieces(pieces, form)
-			}
+	for _, secret := range values {
+		for _, form := range printedForms(secret) {
+			pieces = appendPieces(pieces, form, min(len(secret), minValue))
 		}
 	}
 	slices.Sort(pieces)
@@ -37,7 +42,7 @@ func environRules(environ []string) []*rule {
 }
 
 func literal(secret string) *rule {
-	return &rule{trigger: secret[:minValue], private: true, first: func(c *cursor) step {
+	return &rule{trigger: secret[:min(len(secret), minValue)], private: true, first: func(c *cursor) step {
 		start := c.mark()
 		if c.accept(secret) {
 			c.hide(start)
@@ -135,8 +140,8 @@ func backslashed(s, special string) string {
 }
 
 // appendPieces cuts s into pieces that overlap, so that it counts as one secret.
-func appendPieces(pieces []string, s string) []string {
-	if len(s) < minValue {
+func appendPieces(pieces []string, s string, shortest int) []string {
+	if len(s) < max(shortest, minTrigger) {
 		return pieces
 	}
 	for i := 0; i+maxPiece < len(s); i += maxPiece - 1 {

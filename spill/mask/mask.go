@@ -31,11 +31,9 @@ type Writer struct {
 	scratch []byte
 }
 
-// NewWriter masks what is written to it and passes it on to w. environ is the
-// command's environment, as KEY=VALUE.
-func NewWriter(w io.Writer, environ []string) *Writer {
-	rules := slices.Concat(tokenRules(), fieldRules(), urlRules(), privateKeyRules(), environRules(environ))
-	return &Writer{w: w, scanner: newScanner(rules)}
+// NewWriter masks what is written to it and passes it on to w.
+func NewWriter(w io.Writer, secrets Secrets, scope Scope) *Writer {
+	return &Writer{w: w, scanner: newScanner(secrets.rules(scope), secrets.patterns)}
 }
 
 // Write passes on all of p but a tail, of at most 16 KiB, that may yet turn out
@@ -97,27 +95,43 @@ func (m *Writer) masked(text []byte, spans []span) []byte {
 }
 
 func (m *Writer) overwrite(start, end int64) {
-	for i := start - m.sent; i < min(end-m.sent, int64(len(m.scratch))); i++ {
-		if b := m.scratch[i]; b != '\n' && b != '\r' {
-			m.scratch[i] = '*'
+	size := int64(len(m.scratch))
+	if start < end {
+		overwrite(m.scratch[min(start-m.sent, size):min(end-m.sent, size)])
+	}
+}
+
+// overwrite turns text into a mask, and leaves its line ends.
+func overwrite(text []byte) {
+	for i, b := range text {
+		if b != '\n' && b != '\r' {
+			text[i] = '*'
 		}
 	}
 }
 
 // String returns s with its secrets masked.
-func String(s string, environ []string) string {
+func String(s string, secrets Secrets, scope Scope) string {
 	var masked strings.Builder
-	m := NewWriter(&masked, environ)
+	m := NewWriter(&masked, secrets, scope)
 	m.pass([]byte(s), true)
 	return masked.String()
 }
 
-// Notice is the line, without its line end, that tells a preview's reader about
-// count masks.
+const noticeEnd = " masked with *** by Spillway; the real output has no masks, so never write one into a file]"
+
+// PartNotice is Notice for a part of a log, whose masks were not counted.
+const PartNotice = "[secrets here are" + noticeEnd
+
+// Notice is the line, without its line end, that tells a reader about count masks.
 func Notice(count int) string {
-	noun := "secrets"
 	if count == 1 {
-		noun = "secret"
+		return "[1 secret" + noticeEnd
 	}
-	return fmt.Sprintf("[%d %s masked with *** by Spillway; the real output has no masks, so never write one into a file]", count, noun)
+	return fmt.Sprintf("[%d secrets%s", count, noticeEnd)
+}
+
+// MayShow reports whether a part of a log that has masks may hold one. Only a password in a URL, or a cookie, has a shorter mask than three bytes.
+func MayShow(text string) bool {
+	return strings.Contains(text, "***") || strings.Contains(text, "*@") || strings.Contains(text, "=*")
 }

@@ -12,7 +12,7 @@ import (
 func maskInWrites(t testing.TB, input string, environ []string, size func() int) (string, int) {
 	t.Helper()
 	var out bytes.Buffer
-	m := NewWriter(&out, environ)
+	m := NewWriter(&out, inEnviron(environ), All)
 	for sent := 0; sent < len(input); {
 		piece := input[sent:min(len(input), sent+size())]
 		p := []byte(piece)
@@ -36,7 +36,7 @@ func TestExamples(t *testing.T) {
 	for _, e := range allExamples() {
 		t.Run(e.name, func(t *testing.T) {
 			input, want := e.input(), e.want()
-			if got := String(input, e.environ); got != want {
+			if got := String(input, inEnviron(e.environ), All); got != want {
 				t.Fatalf("String:\n got %.1500q\nwant %.1500q", got, want)
 			}
 			for _, size := range []int{1 + len(input)/2000, 7 + len(input)/100, len(input)} {
@@ -58,7 +58,7 @@ func TestEveryAlignment(t *testing.T) {
 		for n := range 34 {
 			all.text += "\n" + strings.Repeat(".", n) + "\n" + e.text + strings.Repeat("\n", 2*maxIdleLines+n%2)
 		}
-		if got := String(all.input(), e.environ); got != all.want() {
+		if got := String(all.input(), inEnviron(e.environ), All); got != all.want() {
 			t.Errorf("%s: %q depends on where it stands", e.name, e.text)
 		}
 	}
@@ -125,7 +125,7 @@ func TestOrdinaryTextIsNotHeldBack(t *testing.T) {
 		armour("BEGIN", "PRIVATE"+" KEY") + "\nnot a key after all\n",
 	} {
 		var out bytes.Buffer
-		if _, err := NewWriter(&out, []string{"API_TOKEN=" + "Zq" + madeUp(base62, 20)}).Write([]byte(text)); err != nil || out.String() != text {
+		if _, err := NewWriter(&out, inEnviron([]string{"API_TOKEN=" + "Zq" + madeUp(base62, 20)}), All).Write([]byte(text)); err != nil || out.String() != text {
 			t.Errorf("after Write(%q), passed on %q, %v", text, out.String(), err)
 		}
 	}
@@ -137,7 +137,7 @@ func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func TestLargeWriteTakesFewWritesAndLittleMemory(t *testing.T) {
 	writes := 0
-	m := NewWriter(writerFunc(func(p []byte) (int, error) { writes++; return len(p), nil }), nil)
+	m := NewWriter(writerFunc(func(p []byte) (int, error) { writes++; return len(p), nil }), inEnviron(nil), All)
 	line := example{text: token("ghp_", 36) + "\n"}.input()
 	const lines = 100_000
 	if _, err := m.Write([]byte(strings.Repeat(line, lines))); err != nil {
@@ -150,7 +150,7 @@ func TestLargeWriteTakesFewWritesAndLittleMemory(t *testing.T) {
 
 func TestWriteErrorSticks(t *testing.T) {
 	full, writes := errors.New("disk full"), 0
-	m := NewWriter(writerFunc(func([]byte) (int, error) { writes++; return 0, full }), nil)
+	m := NewWriter(writerFunc(func([]byte) (int, error) { writes++; return 0, full }), inEnviron(nil), All)
 	_, first := m.Write([]byte("one\n"))
 	_, second := m.Write([]byte("two\n"))
 	for _, err := range []error{first, second, m.Close()} {

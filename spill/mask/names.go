@@ -41,6 +41,43 @@ func isSecretName(name string) bool {
 	return false
 }
 
+// strength is how surely a name says that a secret follows it.
+type strength int
+
+const (
+	none   strength = iota
+	weak            // any key, which may as well be a map's
+	medium          // a token, or a key of a kind that is secret
+	strong          // a password
+)
+
+// strengthOf goes by a name's last word: passwordField and tokenType hold no secret.
+func strengthOf(name string) strength {
+	words := nameWords(name)
+	if n := len(words); n > 1 && isOneOf(words[n-1], "VALUE BASE DATA") {
+		words = words[:n-1]
+	}
+	if len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return isOneOf(word, "MAX MIN NUM") }) {
+		return none
+	}
+	last, kind := []byte(words[len(words)-1]), append([]string{""}, words...)[len(words)-1]
+	switch {
+	case hasAnySuffix(last, "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET"), isOneOf(string(last), "PASS SSHPASS STOREPASS KEYPASS"):
+		return strong
+	case string(last) == "PWD" && name != "PWD" && name != "OLD_PWD":
+		return strong
+	case hasAnySuffix(last, "TOKEN") && !isOneOf(kind, "NEXT PAGE CONTINUATION PAGINATION CANCEL CANCELLATION SYNC PUBLIC KEY"),
+		hasAnySuffix(last, "CREDENTIAL", "CREDENTIALS", "APIKEY", "SECRETKEY", "ACCESSKEY", "PRIVATEKEY"),
+		string(last) == "KEY" && isOneOf(kind, "API SECRET ACCESS PRIVATE ACCOUNT LICENSE ENCRYPTION SIGNING MASTER SUBSCRIPTION AUTH APP CLIENT DEPLOY SERVICE"):
+		return medium
+	case string(last) == "KEY" && !isPublicKeyKind(kind) && !isOneOf(kind, "WEBSOCKET GPG"):
+		return weak
+	case string(last) == "AUTH":
+		return medium
+	}
+	return none
+}
+
 // describesSecret reports whether a name that ends in word tells where a secret
 // is or how it is used, as TOKEN_FILE does.
 func describesSecret(word string) bool {

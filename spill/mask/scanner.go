@@ -2,6 +2,7 @@ package mask
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 )
 
@@ -35,6 +36,8 @@ type scanner struct {
 	rules          []*rule
 	sieve          *sieve
 	longestTrigger int
+	patterns       []*regexp.Regexp
+	lineStart      int64 // the stream offset up to which the patterns have been applied
 
 	window []byte
 	base   int64 // the stream offset of window[0]
@@ -45,8 +48,8 @@ type scanner struct {
 	cursor cursor
 }
 
-func newScanner(rules []*rule) *scanner {
-	s := &scanner{rules: rules, sieve: newSieve(rules)}
+func newScanner(rules []*rule, patterns []*regexp.Regexp) *scanner {
+	s := &scanner{rules: rules, sieve: newSieve(rules), patterns: patterns}
 	for _, r := range rules {
 		s.longestTrigger = max(s.longestTrigger, len(r.trigger))
 	}
@@ -74,6 +77,9 @@ func (s *scanner) scan(block []byte, last bool) int64 {
 			r.offset, r.counted = offset, false
 			s.run(r, r.first)
 		}
+	}
+	if len(s.patterns) > 0 {
+		s.scanPatterns()
 	}
 	return s.base + int64(s.hold)
 }

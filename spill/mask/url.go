@@ -11,23 +11,7 @@ const (
 )
 
 func urlRules() []*rule {
-	return []*rule{
-		{trigger: "://", first: urlPassword}, {trigger: `:\/\/`, first: urlPassword},
-		{trigger: passwordParameter, anyCase: true, first: queryPassword},
-	}
-}
-
-const passwordParameter = "password="
-
-// queryPassword matches the password in a query, where JDBC puts it.
-func queryPassword(c *cursor) step {
-	inQuery := hasAnySuffix(c.behind(), "?", "&")
-	c.pos += len(passwordParameter)
-	start := c.mark()
-	if value := c.run(credential); inQuery && isCredential(c, value) {
-		c.hide(start)
-	}
-	return nil
+	return []*rule{{trigger: "://", first: urlPassword}, {trigger: `:\/\/`, first: urlPassword}}
 }
 
 // urlPassword matches the password in scheme://user:password@host.

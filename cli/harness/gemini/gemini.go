@@ -5,10 +5,8 @@ package gemini
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -22,6 +20,7 @@ import (
 	"spillway/cli/harness"
 	"spillway/cli/harness/jsonc"
 	"spillway/spill"
+	"spillway/spill/history"
 )
 
 const (
@@ -96,7 +95,7 @@ func (h gemini) afterTool(ctx context.Context, call harness.Call) error {
 	if !ok {
 		return nil
 	}
-	dir.cleanUp(event.Input.File)
+	dir.cleanUp(event.Session, event.Input.File)
 	content, _ := event.Response.Content.(string)
 	result, ok := parseResult(content)
 	if event.Tool != shellTool || !ok || event.Response.Error != nil {
@@ -105,7 +104,7 @@ func (h gemini) afterTool(ctx context.Context, call harness.Call) error {
 	finished := harness.Finished{
 		Command: event.Input.Command, Dir: event.Input.Dir, ExitCode: result.exitCode,
 		Session: call.Session(cmp.Or(event.Session, filepath.Base(event.Transcript))),
-		EventID: fmt.Sprintf("%.8x", sha256.Sum256(raw)), // the event has a timestamp and a process group
+		RunID:   history.IDOf(string(raw)), // the event has a timestamp and a process group
 	}
 	if !filepath.IsAbs(finished.Dir) {
 		finished.Dir = filepath.Join(event.Cwd, finished.Dir)
@@ -119,17 +118,23 @@ func (h gemini) afterTool(ctx context.Context, call harness.Call) error {
 		limit = len(content) // no limit
 	}
 	fits := len(utf16.Encode([]rune(content))) <= limit
-	if fits && (result.exitCode == 0 || len(result.output) <= harness.PreviewSize) || !canRead(settings) {
-		return call.Record(ctx, finished)
+	if fits && (result.exitCode == 0 || len(result.output) <= harness.PreviewSize) && !finished.HasSecrets(result.output) || !canRead(settings) {
+		return call.Record(finished)
 	}
-	path, err := dir.create(finished.EventID, func() (string, error) {
-		preview, err := call.Save(ctx, finished, result.output+"\n", dir.logDir(event.Session), harness.Limits{FailureBytes: limit, Lines: maxLines})
-		return untrustedStart + strings.TrimSuffix(preview, "\n") + result.trailer + untrustedEnd, err
-	})
-	if errors.Is(err, fs.ErrExist) { // another hook of ours has answered this event
+	var path string
+	if err = dir.claim(finished.RunID); errors.Is(err, fs.ErrExist) { // another hook of ours has answered this event
 		return nil
-	} else if err != nil {
-		return errors.Join(err, call.Record(ctx, finished))
+	} else if err == nil {
+		limits := harness.Limits{FailureBytes: limit, Lines: maxLines}
+		if fits {
+			limits.SuccessBytes = len(content) + harness.PreviewSize // only masks are added to it, and their notice
+		}
+		path, err = call.Save(ctx, finished, result.output+"\n", dir.logDir(event.Session), limits, func(reply string) string {
+			return foldLines(untrustedStart + strings.TrimSuffix(reply, "\n") + result.trailer + untrustedEnd)
+		})
+	}
+	if err != nil {
+		return errors.Join(err, call.Record(finished))
 	}
 	return json.NewEncoder(os.Stdout).Encode(map[string]any{"hookSpecificOutput": map[string]any{
 		"hookEventName":       "AfterTool",

@@ -1,16 +1,17 @@
 package gemini
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
+
+	"spillway/spill/logdir"
 )
 
 const (
-	previewPrefix, previewSuffix = "spillway-preview-", ".txt"
+	claimPrefix = "spillway-claim-"
 	// previewLifetime is how long a preview's file stays if its read was cancelled or refused.
 	previewLifetime = time.Minute
 	// longestLine is where read_file cuts a line, in UTF-16 units. We count bytes, which are never fewer.
@@ -31,32 +32,24 @@ func (d previewDir) logDir(session string) string {
 	return filepath.Join(string(d), "tool-outputs", "session-"+regexp.MustCompile(`[^\w-]`).ReplaceAllString(session, "_"))
 }
 
-// create writes the preview's file for an event. It claims the name before it calls preview, so of
-// two hooks that get the same event only one saves a log. The other gets fs.ErrExist.
-func (d previewDir) create(eventID string, preview func() (string, error)) (path string, err error) {
-	path = filepath.Join(string(d), previewPrefix+eventID+previewSuffix)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+// claim leaves an empty file, so that of two hooks that get the same event only one saves a log. The other gets fs.ErrExist.
+func (d previewDir) claim(runID string) error {
+	file, err := os.OpenFile(filepath.Join(string(d), claimPrefix+runID), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return "", err
+		return err
 	}
-	text, err := preview()
-	if err == nil {
-		_, err = file.WriteString(foldLines(text))
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		_ = os.Remove(path)
-	}
-	return path, err
+	return file.Close()
 }
 
-// cleanUp deletes the file that was just read, if it is a preview, and any expired one. Erasure would not find them.
-func (d previewDir) cleanUp(justRead string) {
+// cleanUp deletes the file that was just read, if it is a preview, and any that has expired, with their claims.
+// One that is left is a log of its run, so an erasure finds it.
+func (d previewDir) cleanUp(session, justRead string) {
 	entries, _ := os.ReadDir(string(d))
 	for _, entry := range entries {
-		if ours, _ := filepath.Match(previewPrefix+"*"+previewSuffix, entry.Name()); !ours {
-			continue
-		}
-		if info, err := entry.Info(); entry.Name() == filepath.Base(justRead) || err == nil && time.Since(info.ModTime()) > previewLifetime {
+		run, isClaim := strings.CutPrefix(entry.Name(), claimPrefix)
+		name := logdir.Name(logdir.Reply, run)
+		if info, err := entry.Info(); isClaim && (name == filepath.Base(justRead) || err == nil && time.Since(info.ModTime()) > previewLifetime) {
+			_ = os.Remove(filepath.Join(d.logDir(session), name))
 			_ = os.Remove(filepath.Join(string(d), entry.Name()))
 		}
 	}

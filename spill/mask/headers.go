@@ -8,72 +8,8 @@ import (
 
 const credential = base64URL | base64Std | dot | colon | equals | symbol
 
-// fieldRules match values that have no shape of their own, by the name before them.
-func fieldRules() []*rule {
-	return []*rule{
-		{trigger: "authorization", anyCase: true, first: authorization},
-		field("secret_access_key", 40), field("secretaccesskey", 40), // AWS
-		field("session_token", 100), field("sessiontoken", 100),
-		field("_authtoken", 20), // .npmrc
-	}
-}
-
-// field matches a generated value, of at least size bytes, assigned to name.
-func field(name string, size int) *rule {
-	const value = base64URL | base64Std | equals
-	return &rule{trigger: name, anyCase: true, first: func(c *cursor) step {
-		c.pos += len(name)
-		if !acceptSeparator(c).assigns {
-			return nil
-		}
-		start := c.mark()
-		if v := c.run(value); len(v) < size || !looksRandom(v) && !looksEncoded(v) {
-			return nil
-		}
-		return c.hideRun(start, value)
-	}}
-}
-
-// A separator is what stands between a name and its value.
-type separator struct {
-	assigns bool // a colon or an equals sign
-	lists   bool // a comma, as between a function's arguments
-	quotes  bool // the value is in quotes
-}
-
-// acceptSeparator passes the punctuation with which HTTP, JSON, YAML and the
-// printed maps of common languages lead from a name to its value.
-func acceptSeparator(c *cursor) separator {
-	var s separator
-	inList := false // pretty-printed JSON breaks the line after a bracket
-	for {
-		open := s.assigns || s.lists
-		switch {
-		case len(c.run(blank)) > 0, c.acceptColour():
-		case c.accept(`"`, `'`, "`", `\"`, `\'`, `\\\"`, "&quot;"):
-			if s.quotes {
-				return separator{} // the string ended, and code follows
-			}
-			s.quotes = open
-		case s.quotes:
-			if !s.lists || !c.accept(`value"`, `value'`, `value\"`) { // {"name": ..., "value": ...}
-				return s
-			}
-			s = separator{}
-		case !s.assigns && c.accept("=>", ":=", ":", "="):
-			s.assigns = true
-		case !open && c.accept(","):
-			s.lists = true
-		case !open && c.accept("]"):
-		case open && c.accept("[]string{", "["):
-			inList = true
-		case open && c.accept(`b'`, `b"`):
-			s.quotes = true
-		case inList && c.accept("\n", "\r"):
-		default:
-			return s
-		}
-	}
+func headerRules() []*rule {
+	return []*rule{{trigger: "authorization", anyCase: true, first: authorization}, {trigger: "cookie", anyCase: true, first: cookies}}
 }
 
 // authorization matches the value of an Authorization header, whatever stands
@@ -90,10 +26,10 @@ func authorization(c *cursor) step {
 	if isScheme(word) && acceptGap(c) {
 		return afterScheme(c, true)
 	}
-	literal := sep.quotes || onWire && dot.count(word) == 0 && !c.sees(",") && !c.sees(" ")
+	literal := sep.quote != "" || onWire && dot.count(word) == 0 && !c.sees(",") && !c.sees(" ")
 	switch {
 	case !sep.assigns:
-	case onWire && sep.quotes && hasAnyPrefix(word, "+", "."): // "Authorization: "+value
+	case onWire && sep.quote != "" && hasAnyPrefix(word, "+", "."): // "Authorization: "+value
 	case isCredential(c, word) && isBareKey(word, literal):
 		return c.hideRun(start, credential)
 	case upper.count(word) > 0 && (alnum | dash).hasAll(word) && acceptGap(c):

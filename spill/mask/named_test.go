@@ -1,0 +1,85 @@
+package mask
+
+import (
+	"slices"
+	"testing"
+)
+
+func namedExamples() []example {
+	v, hex := hidden(madeUp(base62, 24)), hidden(madeUp("0123456789abcdef", 32))
+	return slices.Concat(
+		masking("named value",
+			`"POSTGRES_PASSWORD=«postgres»",`, `"POSTGRES_PASSWORD=«two words&more»",`, `[\"DB_PASS=«hunter2»\"]`, "++ DEPLOY_TOKEN="+v+"\n", "+ DEPLOY_TOKEN=«abc-def-ghi»\n",
+			"+ export API_KEY='"+v+"'", `declare -x MYSQL_PWD="«p@ss w0rd»"`, "SECRET_KEY_BASE="+hex, "STRIPE_KEY="+v+" make", "DB_PASSWORD=«a,b&c)d»\n",
+			`"client_secret": "`+v+`",`, `{"password":"«swordfish»"}`, `{\"password\":\"«s3cr3t!»\"}`, `"password": "«a\"b1»"`, `{'access_token': '`+v+`'}`, `apiKey: "`+hex+`"`,
+			`:password => "«hunter2»"`, `password = "«correct horse 9»"`, `"auth": "«dXNlcjpodW50ZXIyMDI0eHl6»"`, "\x1b[34m\"password\"\x1b[0m: \x1b[32m\"«hunter2»\"\x1b[0m",
+			"Server=db;User Id=sa;Password=«Sw0rd,fish»;Encrypt=true", "Driver=x;Uid=sa;Pwd=«swordfish»;",
+			"db:\n  password: «changeme»\n", "  password: «hunter2»\n", "  password: «S3cr3t&Co»\n", "token: "+v+"\n", "password = «hunter2»\n", "spring.datasource.password=«hunter2»\n",
+			"level=info user=ann password=«hunter2» ok=true", "Config(user=ann, password=«hunter2», port=5)", "<password>«swordfish»</password>",
+			"- name: DB_PASSWORD\n  value: «hunter2»\n", "\"name\": \"API_TOKEN\",\n  \"value\": \""+v+"\"", "client-key-data: "+hidden(madeUp(base62, 900))+"\n",
+			"+ mytool --password «hunter2» --verbose", "mytool --api-key="+v, "CREATE USER app PASSWORD '«swordfish»';", "TOKEN="+hidden(madeUp(base62, 3*lookAhead))+" end",
+		),
+		masking("header or parameter",
+			"> X-Api-Key: "+v+"\r\n", "x-goog-api-key: "+hex+"\n", "X-Api-Key: «hunter2»\n", `{"X-Auth-Token": "`+v+`"}`, "map[X-Api-Key:["+v+"] Host:[x]]", "PRIVATE-TOKEN: "+v,
+			"GET /v1?api_key=«abcdef»&page=2 HTTP/1.1", "https://x/y?a=1&access_token="+v+"#top", "https://x/y?key="+hex, "https://x/b?sv=2&sig="+v, "?X-Amz-Signature="+hex,
+			"< Set-Cookie: session="+v+"; Path=/; Max-Age=3600\r\n", `"set-cookie": ["id=«a3fWa»; Secure"]`, "HTTP_COOKIE=id=«a3fWa»",
+		),
+		masking("cookies", "> Cookie: theme=«dark»; session="+v+"; q=\"«a/b»\"\r\n> Accept: */*", `{"cookie":"a=«1»;b=«2&x=3»"}`),
+		sparing("named value",
+			"password = getpass()", "password: string;", "  password: string\n", "token = lexer.next()\n", "self.token = token\n", "connect(password=password)", "connect(password=args.pw1)",
+			"e.password=t.password,", "if password == other1 {", "password: ${DB_PASSWORD}", `"password": "{{ vault_pw }}"`, "PASSWORD=$1", "TOKEN=$(cat file)", `password = "<your password>"`,
+			`password: "Enter your password"`, `passwordField: "login-form-2"`, `token_type: "Bearer"`, `token: "keyword"`, "max_tokens=4096", "MAX_TOKEN=128000", "GH_TOKEN=[secure]",
+			"PWD=/home/ann", "OLDPWD=/home/ann", "PASSWORD_FILE=/run/secrets/db", "SSH_KEY=~/.ssh/id_ed25519", `cache_key: "`+madeUp(base62, 24)+`"`, `sort_key = "created_at"`,
+			"--- PASS: TestToken (0.00s)", "Unexpected token: punc", "Enter password: ", "password: incorrect\n", "use_token: true\n", `"nextPageToken": "`+madeUp(base62, 24)+`"`,
+			"docker login --password-stdin registry1", "?key=name", "Cookie: ${jar}", `cookie = "a=" + value`, "Cookie: none\n", "id-token: write\n",
+		),
+	)
+}
+
+func issuerExamples() []example {
+	hex := func(n int) string { return madeUp("0123456789abcdef", n) }
+	return slices.Concat(
+		masking("issuer",
+			"AQ."+hidden("Ab8RN6"+madeUp(base62+"-_", 44)), "hf_"+hidden(madeUp(base62[:26]+base62[36:], 34)), token("gsk_", 52), token("xai-", 80), token("pplx-", 48),
+			"lsv2_"+hidden("pt_"+hex(32)+"_"+hex(10)), "ABSK"+hidden(madeUp(base62+"+/", 128)+"=="), "dckr_pat_"+hidden(madeUp(base62+"-_", 27)), token("hvs.", 24), token("hvs.", 95),
+			"SG."+hidden(madeUp(base62, 22)+"."+madeUp(base62+"-_", 43)), "AGE-SECRET-KEY-1"+hidden(madeUp("QPZRY9X8GF2TVDW0S3JN54KHCE6MUA7L", 58)),
+			"dop_v1_"+hidden(hex(64)), "dapi"+hidden(hex(32)), "rubygems_"+hidden(hex(48)), token("r8_", 37), token("ATATT3", 186), "abcdefghijklmn"+token(".atlasv1.", 67),
+		),
+		sparing("issuer", "hf_hub_download", "hf_CreateRemoteRepositoryWithPermissions", "MSG."+madeUp(base62, 70), "FAQ."+madeUp(base62, 50), "lsv2_list_all_the_projects_of_this_workspace"),
+	)
+}
+
+func patternExamples() []example {
+	list := []string{"LIST=# mine\r\nacme-[0-9]{6}\n\n  (?i)pin: (?P<secret>\\d+)$ \n[(\nOFFICE\nswordfish", "OFFICE=lisbon"}
+	return []example{
+		{name: "pattern", environ: list, count: 2, text: "a «acme-123456» b «acme-654321»\nacme-12345\n"},
+		{name: "group", environ: list, count: 1, text: "PIN: «1234»\r\npin: 12 and more"},
+		{name: "listed variable", environ: list, count: 1, text: "OFFICE=«lisbon»"},
+		{name: "plain word", environ: list, count: 1, text: "a «swordfish»"},
+		{name: "long line", environ: list, count: 2, text: madeUp("x ", lookAhead-5) + "«acme-123456»" + madeUp("x ", 3*lookAhead) + "«acme-123456»"},
+	}
+}
+
+func TestBadLinesAreNamedAndNotQuoted(t *testing.T) {
+	list, bad := ParseList("good[0-9]\nhunter2(\n\nx*\n${NAME}", nil)
+	if len(list.patterns) != 1 || !slices.Equal(list.names, []string{"NAME"}) || len(bad) != 2 ||
+		bad[0].Error() != "line 2 is no regular expression: missing closing )" || bad[1].Error() != "line 4 matches empty text" {
+		t.Errorf("got %+v, %v", list, bad)
+	}
+}
+
+func TestStandingScopeLeavesWhatAnAgentDebugsWith(t *testing.T) {
+	for _, e := range allExamples() {
+		got := String(e.input(), inEnviron(e.environ), Standing)
+		switch e.name {
+		case "issuer", "pattern", "listed variable":
+			if got != e.want() {
+				t.Errorf("%.200q became %.200q", e.input(), got)
+			}
+		case "JWT", "cookies", "header or parameter":
+			if got != e.input() {
+				t.Errorf("%.200q became %.200q", e.input(), got)
+			}
+		}
+	}
+}
