@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	"spillway/daemon/api"
@@ -66,29 +67,35 @@ func TestWhatIsAddedToALine(t *testing.T) {
 	t.Parallel()
 	const hid = `[spillway: "./check" exited 1, which the pipe hid]` + "\n"
 	for line, want := range map[string]struct{ stages, stderr string }{
-		"seq 9 2>&1 | head -1; ls 2>&1 | tail -1":       {"seq 9=0, head -1=0, ls=0, tail -1=0", ""},
-		"yes 2>&1 | head -1":                            {"yes=141, head -1=0", ""},
-		"seq 20000 2>&1 | grep -m1 5":                   {"seq 20000=141, grep -m1 5=0", ""},
-		"grep absent check 2>&1 | head; test -e x; :":   {"grep absent check=1, head=0, test -e x=1, :=0", ""},
-		"diff check /dev/null 2>&1 | wc -l":             {"diff check /dev/null=1, wc -l=0", ""},
-		"cmp -s check /dev/null || echo differs":        {"cmp -s check /dev/null=1, echo differs=0", ""},
-		"cd . && true":                                  {"", ""},
-		"true; false":                                   {"true=0, false=1*", ""},
-		"set -e; false; true":                           {"set -e=0, false=1*", ""},
-		"false && ls | cat":                             {"false=1*", ""},
-		"sh -c 'echo x; exit 2' 2>&1 | tail":            {"sh -c 'echo x; exit 2'=2*, tail=0", `[spillway: "sh -c 'echo x; exit 2'" exited 2, which the pipe hid]` + "\n"},
-		"false || true":                                 {"false=1*, true=0", `[spillway: "false" exited 1, which the line's status hides]` + "\n"},
-		"./check 2>/dev/null | tail -1":                 {"./check=1*, tail -1=0", hid},
-		"./check 2>&1 | sed -n 1p":                      {"./check=1*, sed -n 1p=0", hid},
-		"./check 2>&1 | grep -iv e | tail -1":           {"./check=1*, grep -iv e=1, tail -1=0", hid},
-		"./check 2>&1 | grep --only-m FAIL":             {"./check=1*, grep --only-m FAIL=0", hid},
-		"v=-v; ./check 2>&1 | grep $v ok":               {"v=-v=0, ./check=1*, grep $v ok=0", hid},
-		"./check 2>&1 | tail -1 | cut -c1":              {"./check=1*, tail -1=0, cut -c1=0", hid},
-		"./check 2>&1 | tail -1 >out":                   {"", ""},
-		"echo $(./check 2>&1 | tail -1)":                {"", ""},
-		"./check 2>&1 | tail -1 & wait":                 {"", ""},
-		"f() { ./check 2>&1 | tail -1; }; f":            {"f() { ./check 2>&1 | tail -1; }=0, f=0", ""},
-		"./check 2>&1 | tail -1; pgrep -f no-suc[h]; :": {"", ""},
+		"seq 9 2>&1 | head -1; ls 2>&1 | tail -1":             {"seq 9=0, head -1=0, ls=0, tail -1=0", ""},
+		"yes 2>&1 | head -1":                                  {"yes=141, head -1=0", ""},
+		"seq 20000 2>&1 | grep -m1 5":                         {"seq 20000=141, grep -m1 5=0", ""},
+		"grep absent check 2>&1 | head; test -e x; :":         {"grep absent check=1, head=0, test -e x=1, :=0", ""},
+		"diff check /dev/null 2>&1 | wc -l":                   {"diff check /dev/null=1, wc -l=0", ""},
+		"cmp -s check /dev/null || echo differs":              {"cmp -s check /dev/null=1, echo differs=0", ""},
+		"ls none 2>/dev/null || timeout 9 grep none check; :": {"ls none=2, timeout 9 grep none check=1, :=0", ""},
+		"./check >out 2>&1; echo $?":                          {"./check=1*, echo $?=0", ""},
+		"./check >out 2>&1 || exit 1":                         {"./check=1*, exit 1=1*", ""},
+		"(test -e check && false) | cat":                      {"(test -e check && false)=1*, cat=0", `[spillway: "(test -e check && false)" exited 1, which the pipe hid]` + "\n"},
+		"awk '$_' /dev/null; ./check 2>out | tail -1":         {"awk '$_' /dev/null=0, ./check=1*, tail -1=0", hid},
+		`./check 2>&1 | grep $'\x2dv' ok`:                     {`./check=1*, grep $'\x2dv' ok=0`, hid},
+		"cd . && true":                                        {"", ""},
+		"true; false":                                         {"true=0, false=1*", ""},
+		"set -e; false; true":                                 {"set -e=0, false=1*", ""},
+		"false && ls | cat":                                   {"false=1*", ""},
+		"sh -c 'echo x; exit 2' 2>&1 | tail":                  {"sh -c 'echo x; exit 2'=2*, tail=0", `[spillway: "sh -c 'echo x; exit 2'" exited 2, which the pipe hid]` + "\n"},
+		"false || true":                                       {"false=1*, true=0", `[spillway: "false" exited 1, which the line's status hides]` + "\n"},
+		"./check 2>/dev/null | tail -1":                       {"./check=1*, tail -1=0", hid},
+		"./check 2>&1 | sed -n 1p":                            {"./check=1*, sed -n 1p=0", hid},
+		"./check 2>&1 | grep -iv e | tail -1":                 {"./check=1*, grep -iv e=1, tail -1=0", hid},
+		"./check 2>&1 | grep --only-m FAIL":                   {"./check=1*, grep --only-m FAIL=0", hid},
+		"v=-v; ./check 2>&1 | grep $v ok":                     {"v=-v=0, ./check=1*, grep $v ok=0", hid},
+		"./check 2>&1 | tail -1 | cut -c1":                    {"./check=1*, tail -1=0, cut -c1=0", hid},
+		"./check 2>&1 | tail -1 >out":                         {"", ""},
+		"echo $(./check 2>&1 | tail -1)":                      {"", ""},
+		"./check 2>&1 | tail -1 & wait":                       {"", ""},
+		"f() { ./check 2>&1 | tail -1; }; f":                  {"f() { ./check 2>&1 | tail -1; }=0, f=0", ""},
+		"./check 2>&1 | tail -1; pgrep -f no-suc[h]; :":       {"", ""},
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()
@@ -169,6 +176,9 @@ func TestProgramThatIgnoresSIGPIPEHasNotFailed(t *testing.T) {
 	t.Parallel()
 	b := rig.New(t)
 	rig.Check(t, os.WriteFile(b.Path("work", "deaf"), []byte("#!/bin/sh\ntrap '' PIPE\nseq 90000\n"), 0o755))
+	for _, line := range []string{"./deaf | head -1", "echo 90000 | xargs seq 2>/dev/null | head -1"} {
+		lacks(t, b.Run("run", "-c", line).Stderr, "spillway")
+	}
 	r := rig.JSON[api.Result](b, "run", "-c", "./deaf 2>&1 | grep -m1 '^50000$'")
 	equal(t, "behind a tap", [2]string{stageList(r), r.Stderr}, [2]string{"./deaf=1, grep -m1 '^50000$'=0", ""})
 }
@@ -180,6 +190,29 @@ func TestTimeoutBehindTailShowsWhatWasPrinted(t *testing.T) {
 		holds(t, r.Stderr, "timed out", "was stopped behind its filter. All 5,000 lines: ", "\n1\n2\n", "\n5000\n")
 		equal(t, "the log", b.Read(r.Stages[0].Artifact), sequence(5000))
 	})
+}
+
+func TestSignalToEveryProcessStillShowsWhatWasPrinted(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	for range 8 {
+		var reply strings.Builder
+		cmd := b.Command("run", "--no-spill", "-c", "sh -c 'seq 3; exec sleep 600' 2>&1 | tail -2")
+		cmd.Stderr = &reply
+		rig.Check(t, cmd.Start())
+		rig.Eventually(t, "it has printed", func() bool { return b.Find("sleep 600") != 0 })
+		for pid, line := range b.Processes() {
+			if strings.HasPrefix(line, "bash") || line == "tail -2" || pid == cmd.Process.Pid {
+				_ = syscall.Kill(pid, syscall.SIGTERM)
+			}
+		}
+		_ = cmd.Wait()
+		holds(t, reply.String(), "1\n2\n3\n")
+		if pid := b.Find("sleep 600"); pid != 0 {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+			rig.Eventually(t, "it has gone", func() bool { return !rig.Alive(pid) })
+		}
+	}
 }
 
 func TestHiddenFailureOverBudgetGetsTheFailuresLayout(t *testing.T) {
@@ -232,6 +265,8 @@ func TestWrapperSeesThroughPipes(t *testing.T) {
 	full := claudeTool(b, "./check; ./check 2>&1 | tail -1; false")
 	equal(t, "a failure's reply is within Claude Code's limit", len(full.Stdout) <= 10_000, true)
 	holds(t, full.Stdout, "which the pipe hid")
+	holds(t, claudeTool(b, "seq 9000; ./check 2>&1 | tail -1; exit 3").Stdout, buriedLine)
+	equal(t, "a success's reply is within its limit", len(claudeTool(b, "seq 6215; ./check 2>&1 | tail -1").Stdout) <= 30_000, true)
 
 	// This alias makes the line `echo first; ./check 2>&1 | tail -1`.
 	putSettings(b, b.Path("snapshot"), "shopt -s expand_aliases\nalias -- both='echo first; ./check'\nalias -- plain='./check 3'\n")

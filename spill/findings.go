@@ -84,6 +84,9 @@ func (f Findings) Text(shown string, room int) string {
 	return text.String() + more
 }
 
+// hasExcerpts reports whether Text has more to say than its notices.
+func (f Findings) hasExcerpts() bool { return slices.ContainsFunc(f.Stages, f.hasExcerpt) }
+
 func (f Findings) hasExcerpt(s history.Stage) bool {
 	return f.Logs[s.Log].CopyTo != nil && (s.Failed || s.Finding == history.Stopped)
 }
@@ -99,7 +102,7 @@ func (f Findings) excerpt(s history.Stage, shown string, room int) string {
 	builder := preview.New(room)
 	_ = log.CopyTo(builder) // what could be read is still of use
 	text := builder.Excerpt(preview.Options{Budget: room, Failed: s.Failed, Unknown: !s.Failed}, preview.Shown{Text: shown, FromEnd: s.FilterKeepsEnd})
-	if !strings.Contains(text, "***") {
+	if !mask.MayShow(text) {
 		return text
 	}
 	return text + masks
@@ -121,7 +124,7 @@ func (f Findings) notice(s history.Stage) string {
 	case history.HiddenByLine:
 		what += ", which the line's status hides"
 	case history.FailedUnread:
-		what += " after its filter had stopped reading, which may be why"
+		what, lines = what+", which the pipe hid; its filter had stopped reading, which may be why", lines+" until then"
 	case history.Filtered:
 		what = "printed more than its filter showed"
 	case history.CutShort:

@@ -46,7 +46,7 @@ type Request struct {
 	Until   string            `json:"until,omitempty" jsonschema:"a regular expression; once a line matches, the command goes on as a job"`
 	Merge   bool              `json:"merge,omitempty" jsonschema:"take stderr into stdout, in order"`
 	// AsWritten runs a shell line without observing its stages.
-	AsWritten bool `json:"as_written,omitempty"`
+	AsWritten bool `json:"as_written,omitempty" jsonschema:"do not look into the line's pipes for hidden failures"`
 
 	MaxOutputSize int    `json:"max_output_size,omitempty" jsonschema:"bytes to show of each stream; by default 10000"`
 	Spill         *bool  `json:"spill,omitempty"`

@@ -178,7 +178,7 @@ func (s *supervisor) conclude(end history.End) error {
 	}
 	s.stdout.endInputs()
 	s.stderr.endInputs()
-	end.Stages = s.line.finish(status, s.stdout)
+	end.Stages = s.line.finish(status, s.stdout, s.stderr)
 	if s.replied {
 		closeLogs(s.streams)
 		s.finish(end)
@@ -199,19 +199,22 @@ func (s *supervisor) conclude(end history.End) error {
 func (s *supervisor) replyWith(findings Findings, layout preview.Options, succeeded bool) {
 	s.noteMasks(succeeded)
 	notices := findings.Text("", 0)
+	budget := s.spec.Budget()
+	if ours, _ := s.stderr.verbatim(succeeded); s.spec.Merge && (notices != "" || s.spec.Whole > 0) { // the reader takes both streams as one
+		s.stdout.reserved = min(len(ours)+len(notices), budget/2)
+		if _, whole := s.stdout.verbatim(succeeded); !whole && findings.hasExcerpts() {
+			s.stdout.reserved = min(len(ours)+maxFindings, budget/2)
+		}
+	}
 	if notices == "" {
 		s.reply(layout, succeeded, s.streams...)
 		return
 	}
-	budget := s.spec.Budget()
-	if s.spec.Merge { // the reader takes both streams as one
-		s.stdout.reserved = min(len(notices), budget/2)
-	}
 	s.reply(layout, succeeded, s.stdout)
 	shown, room := string(s.stdout.echo.said)+s.stdout.text, budget/2
-	if s.spec.Merge {
-		room = s.stdout.limit(succeeded) - len(shown)
-	} else if own, fits := s.stderr.verbatim(succeeded); fits {
+	if own, fits := s.stderr.verbatim(succeeded); s.spec.Merge {
+		room = s.stdout.limit(succeeded) - len(shown) - len(own) - 1
+	} else if fits {
 		room = budget - len(own) - 1
 	}
 	masked := s.maskOutput(shown)

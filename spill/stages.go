@@ -18,7 +18,7 @@ const (
 	// slowStage is how long a stage must run before running it again costs more than a line about its log.
 	slowStage = time.Second
 	// exitLag is how long a stage that has printed everything may take to exit.
-	exitLag = 250 * time.Millisecond
+	exitLag = 100 * time.Millisecond
 )
 
 // observedLine is a shell line whose stages report to us. A nil one is a command that runs as written.
@@ -84,7 +84,7 @@ func (o *observedLine) ignoreReports() {
 }
 
 // finish says how each stage ended, and keeps the logs that are of use. The line's status is nil if it was stopped.
-func (o *observedLine) finish(status *int, stdout *stream) (stages []history.Stage) {
+func (o *observedLine) finish(status *int, stdout, stderr *stream) (stages []history.Stage) {
 	if o == nil {
 		return nil
 	}
@@ -93,6 +93,10 @@ func (o *observedLine) finish(status *int, stdout *stream) (stages []history.Sta
 	for index := range o.line.Stages {
 		stage := o.stage(masked, index)
 		outcome, ended := outcomes[index]
+		// A program that ignores SIGPIPE says so on its standard error, which without a tap is the line's.
+		if o.line.Stages[index].ReaderMayLeave && o.taps[index] == nil && (mentionsBrokenPipe(stderr.held) || o.recorder.spec.Merge && mentionsBrokenPipe(stdout.held)) {
+			outcome.Failed = false
+		}
 		if ended {
 			stage.ExitCode, stage.Failed, stage.Finding = &outcome.Status, outcome.Failed, findingOf(outcome)
 		}
@@ -104,6 +108,10 @@ func (o *observedLine) finish(status *int, stdout *stream) (stages []history.Sta
 		stages = append(stages, stage)
 	}
 	return keepBest(stages, history.MaxStages, func(s history.Stage) int { return 2*count(s.Log != "") + count(s.Failed) })
+}
+
+func mentionsBrokenPipe(output []byte) bool {
+	return slices.ContainsFunc([]string{"Broken pipe", "broken pipe", "EPIPE", "signal 13"}, func(sign string) bool { return bytes.Contains(output, []byte(sign)) })
 }
 
 func findingOf(o shell.Outcome) history.Finding {
@@ -126,7 +134,7 @@ func (o *observedLine) finishTap(stage *history.Stage, outcome shell.Outcome, ta
 	dropped, slow := !showsAll(stdout, output), tap.Duration() > slowStage
 	switch {
 	case stage.ExitCode == nil:
-		if dropped {
+		if dropped = dropped || stage.FilterKeepsEnd && output.bytes > 0; dropped {
 			stage.Finding = history.Stopped
 		}
 	// A program that ignores SIGPIPE fails in its own way instead.

@@ -1,6 +1,6 @@
 package history
 
-// MaxStages is how many stages a run's record keeps. Those with a Finding come first.
+// MaxStages is how many stages a run's record keeps. Those with a log are the last to go, and then those that failed.
 const MaxStages = 24
 
 // Stage is one of the commands in a shell line: at its top level, or in a pipeline.

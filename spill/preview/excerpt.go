@@ -49,7 +49,10 @@ func (b *Builder) Excerpt(o Options, shown Shown) string {
 		s.pin(len(rows)-1, -1, int(float64(room)*tailShare))
 	}
 	s.fill(worth)
-	return f.compose(s.pieces())
+	if pieces := s.pieces(); len(pieces) > 0 {
+		return f.compose(pieces)
+	}
+	return ""
 }
 
 // numbers returns those of the lines that were shown.

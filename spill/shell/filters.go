@@ -42,6 +42,11 @@ func hasOption(args []string, letters string, names ...string) bool {
 	return false
 }
 
+func mayLeaveEarly(stmt *syntax.Stmt) bool {
+	name, _ := words(stmt.Cmd)
+	return isOneOf(name, "head grep egrep fgrep rg sed awk")
+}
+
 func describeFilters(filters []*syntax.Stmt) *Tap {
 	first, _ := words(filters[0].Cmd)
 	last, _ := words(filters[len(filters)-1].Cmd)

@@ -6,6 +6,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -26,8 +27,8 @@ func (d Dialect) parse(text string) (*syntax.File, error) {
 	return syntax.NewParser(syntax.Variant(variant)).Parse(strings.NewReader(text), "")
 }
 
-// MaxTaps bounds the pipes and the memory that one line can take.
-const MaxTaps = 16
+// maxTaps bounds the pipes and the memory that one line can take.
+const maxTaps = 16
 
 // Stage is a command whose status can be learnt: one at the top level, or part of a pipeline.
 type Stage struct {
@@ -35,8 +36,9 @@ type Stage struct {
 	From, To int
 	// Tap is set if what it prints may be saved.
 	Tap *Tap
-	// answers holds the statuses by which it answers a question, as grep does with 1, and does not fail.
-	answers func(status int) bool
+	// ReaderMayLeave is set if a later stage may exit before the end of its input, as head does.
+	ReaderMayLeave bool
+	answers        answers
 	// piped is set if its output goes to another command.
 	piped *pipedStage
 }
@@ -70,9 +72,10 @@ type step struct {
 type Line struct {
 	Stages []Stage
 
-	text    string
-	dialect Dialect
-	steps   []step
+	// code is text, with blanks in place of what the shell only passes on to a program.
+	text, code string
+	dialect    Dialect
+	steps      []step
 	// functions holds the text of each function that the line defines, by name.
 	functions map[string]string
 	// reportsSteps is false if a report after each step would change what the next one sees.
@@ -90,7 +93,7 @@ func Parse(text string, dialect Dialect) *Line {
 	if err != nil {
 		return nil
 	}
-	l := &Line{text: text, dialect: dialect, functions: map[string]string{}, reportsSteps: !readsLastCommand(text)}
+	l := &Line{text: text, dialect: dialect, functions: map[string]string{}}
 	if !l.survey(file) {
 		return nil
 	}
@@ -176,6 +179,7 @@ func (l *Line) addPipeline(pipeline *syntax.Stmt) (last *syntax.Stmt) {
 			continue
 		}
 		stage := newStage(stmt)
+		stage.ReaderMayLeave = slices.ContainsFunc(commands[i+1:], mayLeaveEarly)
 		stage.piped = &pipedStage{start: offset(stmt.Pos()), firstRedirect: l.endOf(stmt), end: l.endOf(stmt)}
 		if len(stmt.Redirs) > 0 {
 			stage.piped.firstRedirect = offset(stmt.Redirs[0].Pos())
@@ -183,7 +187,7 @@ func (l *Line) addPipeline(pipeline *syntax.Stmt) (last *syntax.Stmt) {
 		if pipe.Op == syntax.PipeAll {
 			stage.piped.pipeAll = offset(pipe.OpPos) + 1
 		}
-		if i == filters-1 && l.taps < MaxTaps && !redirects(stmt, 1) && (pipe.Op == syntax.PipeAll || mergesErrors(stmt)) {
+		if i == filters-1 && l.taps < maxTaps && !redirects(stmt, 1) && (pipe.Op == syntax.PipeAll || mergesErrors(stmt)) {
 			stage.Tap = describeFilters(commands[filters:])
 			l.taps++
 		}

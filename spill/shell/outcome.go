@@ -3,6 +3,7 @@ package shell
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -14,15 +15,16 @@ type Outcome struct {
 	Failed bool
 	// Piped is set if the stage wrote to a pipe, and BrokenPipe if the reader's exit ended it.
 	Piped, BrokenPipe bool
-	// HiddenByPipe is set if its pipeline had another status, and Hidden if the line's status is not this stage's for any reason.
+	// HiddenByPipe is set if its pipeline had another status, and Hidden if the line neither ends with this status nor reads it.
 	HiddenByPipe, Hidden bool
 }
 
-const (
-	statusSIGPIPE = 128 + 13
-	// statusPythonFlush is Python's when it cannot flush its output at exit. It ignores SIGPIPE.
-	statusPythonFlush = 120
-)
+const statusSIGPIPE = 128 + 13
+
+// isBrokenPipe also knows the statuses with which programs that ignore SIGPIPE report it: Python's, errno's own, and that of xargs.
+func (s Stage) isBrokenPipe(status int) bool {
+	return status == statusSIGPIPE || s.ReaderMayLeave && slices.Contains([]int{120, 32, 125}, status)
+}
 
 // Outcomes takes the statuses that stages reported, by index, and the line's own, which is nil if
 // it was stopped. It returns the outcome of each stage that is known to have ended, by index.
@@ -33,19 +35,25 @@ func (l *Line) Outcomes(reported map[int]int, lineStatus *int) map[int]Outcome {
 		statuses[final.last] = *lineStatus
 	}
 	outcomes := map[int]Outcome{}
-	for _, s := range l.steps {
+	interrupted := lineStatus == nil || slices.Contains([]int{128 + 1, 128 + 2, 128 + 3, 128 + 9, 128 + 15}, *lineStatus)
+	for n, s := range l.steps {
+		_, reportedStep := reported[s.last]
+		// As in `CMD; echo $?`, the line may show the status itself.
+		shown := n+1 < len(l.steps) && strings.Contains(l.text[l.steps[n+1].start:l.steps[n+1].end], "$?")
 		stepStatus, stepEnded := statuses[s.last]
 		passedOn := false // the step's status may be that of an earlier stage, as under pipefail
 		for i := s.first; i <= s.last; i++ {
 			status, ended := statuses[i]
-			if !ended || i == s.last && passedOn {
+			// When a signal reaches every process at once, bash runs a stage's trap before the stage has a status.
+			cutOff := interrupted && !reportedStep && status == 0 && l.Stages[i].Tap != nil
+			if !ended || cutOff || i == s.last && passedOn {
 				continue
 			}
 			passedOn = passedOn || status != 0 && status == stepStatus
 			o := Outcome{Status: status, Piped: i < s.last}
-			o.BrokenPipe = status == statusSIGPIPE || o.Piped && status == statusPythonFlush
+			o.BrokenPipe = l.Stages[i].isBrokenPipe(status)
 			o.Failed = status != 0 && !o.BrokenPipe && !l.Stages[i].answers(status)
-			o.Hidden = lineStatus == nil || status != *lineStatus || known && s != final
+			o.Hidden = (lineStatus == nil || status != *lineStatus) && (!shown || status != stepStatus)
 			o.HiddenByPipe = o.Piped && (stepEnded && status != stepStatus || !stepEnded && o.Hidden)
 			outcomes[i] = o
 		}
@@ -71,42 +79,4 @@ func (l *Line) finalStep(reported map[int]int) (final step, known bool) {
 		}
 	}
 	return final, true
-}
-
-// answersOf returns the test for the statuses with which a command says "no", and has not failed.
-func answersOf(stmt *syntax.Stmt) func(status int) bool {
-	if stmt.Negated || stmt.Background {
-		return func(int) bool { return true }
-	}
-	var answers []int
-	if stmt.Cmd != nil {
-		// A compound command may end with the status of any command in it.
-		syntax.Walk(stmt.Cmd, func(node syntax.Node) bool {
-			switch node.(type) {
-			case *syntax.TestClause, *syntax.ArithmCmd, *syntax.LetClause:
-				answers = append(answers, 1)
-			}
-			name, args := words(node)
-			if asks(name, args) {
-				answers = append(answers, 1)
-			} else if name == "xargs" && slices.ContainsFunc(args, func(arg string) bool { return asks(arg, nil) }) {
-				answers = append(answers, 123) // its status for any command's 1
-			}
-			return name == ""
-		})
-	}
-	return func(status int) bool { return slices.Contains(answers, status) }
-}
-
-// asks reports whether a command's status of 1 means "no".
-func asks(name string, args []string) bool {
-	switch name {
-	case "git":
-		return slices.Contains(args, "diff") || slices.Contains(args, "grep")
-	case "command":
-		return len(args) > 0 && (args[0] == "-v" || asks(args[0], args[1:]))
-	case "sudo":
-		return len(args) > 0 && asks(args[0], args[1:])
-	}
-	return isOneOf(name, "grep egrep fgrep zgrep rg diff cmp test [ which type hash pidof read expr")
 }

@@ -52,6 +52,9 @@ func literal(parts []syntax.WordPart) (text string, ok bool) {
 		case *syntax.Lit:
 			text += strings.ReplaceAll(part.Value, `\`, "")
 		case *syntax.SglQuoted:
+			if part.Dollar && strings.Contains(part.Value, `\`) {
+				return "", false
+			}
 			text += part.Value
 		case *syntax.DblQuoted:
 			quoted, ok := literal(part.Parts)
