@@ -60,7 +60,7 @@ type Delivery struct {
 func (d Delivery) notices() []string {
 	switch {
 	case d.NotIndexed != "":
-		return []string{"[spillway: this log is a local file, and not in the store, so erasure does not reach it: " + d.NotIndexed + "]"}
+		return []string{"[spillway: this log is a local file, and not in the store: " + d.NotIndexed + "; erasure does not reach it]"}
 	case d.LocalCopy && d.Pointer != "":
 		return []string{"[spillway: this pointer is a local copy, which erasure does not reach until this token's next command]"}
 	}

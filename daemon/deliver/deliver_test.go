@@ -61,6 +61,9 @@ func (d *fakeDaemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/health":
 		w.Header().Set(api.ProtocolHeader, api.Protocol)
 		return
+	case string(api.KeptLogs):
+		_, _ = w.Write(body)
+		return
 	case api.UploadPath:
 		var upload api.Upload
 		header, _ := base64.StdEncoding.DecodeString(r.Header.Get(api.UploadHeader))

@@ -67,7 +67,8 @@ func readCommand(line string) (found []commandValue) {
 			programs, assigning = nil, true
 		}
 		name, value, assigns := strings.Cut(w.text, "=")
-		if assigns = assigns && isIdentifier(name); assigns && !w.expands && (assigning || !strings.Contains(value, " ")) {
+		assigns = assigns && (line[w.from] != '\'' && line[w.from] != '"' || !strings.Contains(value, " ")) // or else it is a quoted line
+		if assigns = assigns && isIdentifier(name); assigns && !w.expands {
 			found = append(found, commandValue{name, value, assigning, w})
 		}
 		assigning = assigning && assigns || isOneOf(w.text, "env export sudo -e --env --build-arg make")

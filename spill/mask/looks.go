@@ -64,7 +64,7 @@ func isReference(s []byte) bool {
 // isPlaceholder reports whether s only stands where a secret would: a
 // reference, another tool's mask, or a hint such as YOUR_TOKEN.
 func isPlaceholder(s []byte) bool {
-	if isReference(s) || len(bytes.Trim(s, "*xX.")) == 0 {
+	if isReference(s) || len(bytes.Trim(s, "*xX.")) == 0 || len(s) <= 9 && hasAnyPrefix(s, "MYTOKEN") {
 		return true
 	}
 	if !(letter | underscore | dash).hasAll(s) {

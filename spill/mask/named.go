@@ -6,7 +6,6 @@ import (
 )
 
 // namedValueRules match a literal value that follows a secret's name, in the common syntaxes of configuration and logs.
-// Source code is full of such names too, so much of this file is about telling a value from an expression.
 func namedValueRules() (rules []*rule) {
 	for trigger := range strings.FieldsSeq("password passwd passphrase _pass pwd= _pwd secret token credential _key -key .key ?key= &key= " +
 		"apikey accesskey accountkey privatekey _auth auth\" &sig= signature=") {
@@ -29,6 +28,8 @@ type setting struct {
 	separator
 	// starts is set if only indentation comes before the name on its line.
 	starts bool
+	// inQuotes is set if a quote opens the whole setting, as in "NAME=value".
+	inQuotes bool
 }
 
 func namedValue(c *cursor) step {
@@ -49,14 +50,9 @@ func namedValue(c *cursor) step {
 	if indent := bytes.TrimRight(lead, " \t-"); len(indent) == 0 || indent[len(indent)-1] == '\n' {
 		s.starts = true
 	}
-	if s.strength = strengthOf(string(s.name)); s.inQuery() && isOneOf(strings.ToLower(string(s.name)), "sig signature x-amz-signature x-goog-signature") {
-		s.strength = weak
-	}
-	if s.strength == none {
-		return nil
-	}
-	afterName := c.pos
-	if !s.acceptAssignment(c) {
+	s.inQuotes = (s.before == '"' || s.before == '\'') && !hasAnySuffix(lead[:len(lead)-1], "c ") // as in sh -c "NAME=value make"
+	// The name is judged last, because that costs the most.
+	if afterName := c.pos; !s.acceptAssignment(c) || !s.judgeName(lead) {
 		c.pos = afterName
 		return nil
 	}
@@ -66,6 +62,17 @@ func namedValue(c *cursor) step {
 	}
 	c.pos = start
 	return nil
+}
+
+// judgeName reports whether the name is a secret's. lead is the text before it.
+func (s *setting) judgeName(lead []byte) bool {
+	if s.strength = strengthOf(string(s.name)); s.inQuery() && isOneOf(strings.ToLower(string(s.name)), "sig signature x-amz-signature x-goog-signature") {
+		s.strength = weak
+	}
+	isPackage := hasAnySuffix(bytes.TrimRight(s.name, "0123456789"), "-", ".") // as in libsecret-1-0:amd64
+	lineStart := bytes.LastIndexByte(lead, '\n')
+	inDocComment := lineStart >= 0 && hasAnyPrefix(bytes.TrimLeft(lead[lineStart+1:], " "), "*  ", "* const ")
+	return s.strength != none && !isPackage && !inDocComment
 }
 
 func (s setting) inQuery() bool { return s.before == '?' || s.before == '&' }
@@ -114,7 +121,7 @@ func (s *setting) acceptAssignment(c *cursor) bool {
 // readValue passes the value, and returns it.
 func (s setting) readValue(c *cursor) []byte {
 	start, end := c.pos, s.quote
-	if end == "" && s.isVariable() && (s.before == '"' || s.before == '\'') { // the whole setting is in quotes
+	if end == "" && s.isVariable() && s.inQuotes {
 		end = string(s.before)
 	}
 	if end != "" {
@@ -139,77 +146,4 @@ func (s setting) readValue(c *cursor) []byte {
 	}
 	c.pos = start + len(value)
 	return value
-}
-
-// isLiteral reports whether a value, which the cursor has just passed, is a secret and not code, prose or a template.
-func (s setting) isLiteral(c *cursor, value []byte) bool {
-	quoted, mixed := s.quote != "", isMixed(value)
-	switch {
-	case len(value) < 4 && (!s.inQuery() || s.strength != strong), isPlaceholder(value), isPath(value), isKeyword(value), isTemplate(value),
-		!quoted && isExpression(value), quoted && !c.sees(s.quote) && !c.atHorizon(), !mixed && namesSecret(value):
-		return false
-	case isGenerated(value):
-		return quoted && s.strength > weak || s.isVariable() || s.inQuery() || s.isHeader() || s.strength > weak && (len(value) >= 20 || !isIdentifier(string(value)) || s.isSetting(c))
-	case s.strength == weak:
-		return false
-	case blank.count(value) > 0:
-		return s.strength == strong && (s.isVariable() || mixed && blank.count(value) <= 4 && !namesSecret(value))
-	case s.isVariable(), s.inQuery(), s.inConnectionString(), s.quote == "<":
-		return true
-	case s.isHeader(), s.isFlag():
-		return mixed || !isWord(value) && len(value) >= minValue && upper.count(value) < len(value)-underscore.count(value)
-	case quoted:
-		return s.strength == strong || mixed && len(value) >= minValue
-	}
-	// A bare word is a variable's name in code. In YAML it is a value.
-	inYAML := s.strength == strong && !s.equals && s.starts && endsLine(c) && lower.hasAll(value) && len(value) >= 6
-	return inYAML || s.isSetting(c) && mixed && len(value) >= 6 && (s.strength == strong || len(value) >= minValue)
-}
-
-// isSetting reports whether a bare value ends as one does in a log or a configuration file, and not as an operand.
-func (s setting) isSetting(c *cursor) bool {
-	return endsLine(c) || c.sees("\x1b") || c.sees(`"`) || c.sees("'") || c.sees(" ") && !c.sees(" ?") && !c.sees(" |") && !c.sees(" =") && !c.sees(" +") ||
-		s.tight() && (c.sees(";") || c.sees("&") || c.sees(", ")) && !c.sees("&&")
-}
-
-// isMixed reports whether a value has more kinds of character in it than a word or an identifier usually has.
-func isMixed(value []byte) bool {
-	return (digit|symbol|plus).count(value) > 0 && (letter.count(value) > 0 || len(value) >= 6)
-}
-
-// isGenerated reports whether a value is long and random enough to be a key, whatever its name.
-func isGenerated(value []byte) bool {
-	return len(value) >= 16 && credential.hasAll(value) && looksRandom(value) && letter.count(value) > 0 && !isPath(value) && !isExpression(value)
-}
-
-func isKeyword(value []byte) bool {
-	return isOneOf(strings.ToLower(string(value)), "true false null none nil void undefined empty unset default required optional include omit same-origin "+
-		"string number boolean object unknown never bytes text input value example missing invalid incorrect expired enabled disabled "+
-		"inherit read write secure sensitive encrypted")
-}
-
-// namesSecret reports whether a value is one more name, as in password: "new_password".
-func namesSecret(value []byte) bool {
-	text := strings.ToLower(string(value))
-	return len(text) < 64 && (strings.Contains(text, "pass") || strings.Contains(text, "secret") || strings.Contains(text, "token") || strings.Contains(text, "key") ||
-		strings.Contains(text, "credential") || strings.Contains(text, "pwd")) && (upper.count(value) > 0 || !lower.hasAll(value) || isOneOf(text, "password passwd passphrase secret token key credentials"))
-}
-
-// isTemplate reports whether a value has a place in it for another.
-func isTemplate(value []byte) bool {
-	return hasAnyPrefix(value, "<", "=", "-", "http://", "https://", "arn:") || hasAnySuffix(value, "...", "…") ||
-		bytes.Contains(value, []byte("${")) || bytes.Contains(value, []byte("{{")) || bytes.Contains(value, []byte("%s")) || bytes.Contains(value, []byte("***"))
-}
-
-// isExpression recognises a call, an index, a field of an object, and an operator in front of a name.
-func isExpression(value []byte) bool {
-	if hasAnyPrefix(value, "!", "*", "&", "(", "[", "{", "/", ":", "+") && (alnum | underscore | dot | bracket).hasAll(value[1:]) && digit.count(value) < 2 {
-		return true
-	}
-	rest := value[(alnum|underscore).prefixLen(bytes.TrimLeft(value, "$#@"))+len(value)-len(bytes.TrimLeft(value, "$#@")):]
-	if len(rest) < 2 || digit.has(value[0]) {
-		return hasAnyPrefix(rest, "(", "[", "{", "?", "!") && digit.count(value) == 0 || hasAnyPrefix(rest, "(", "[")
-	}
-	return hasAnyPrefix(rest, "(", "[", "?.", "->", "::", "||", "==", "!=") && digit.count(rest) < 3 ||
-		rest[0] == '.' && !digit.has(rest[1]) && len(value)-len(rest) < 24 && digit.count(rest) < 3
 }

@@ -24,7 +24,7 @@ func namedExamples() []example {
 			"GET /v1?api_key=«abcdef»&page=2 HTTP/1.1", "https://x/y?a=1&access_token="+v+"#top", "https://x/y?key="+hex, "https://x/b?sv=2&sig="+v, "?X-Amz-Signature="+hex,
 			"< Set-Cookie: session="+v+"; Path=/; Max-Age=3600\r\n", `"set-cookie": ["id=«a3fWa»; Secure"]`, "HTTP_COOKIE=id=«a3fWa»",
 		),
-		masking("cookies", "> Cookie: theme=«dark»; session="+v+"; q=\"«a/b»\"\r\n> Accept: */*", `{"cookie":"a=«1»;b=«2&x=3»"}`),
+		masking("cookies", "> Cookie: theme=«dark»; session="+v+"; q=\"«a/b»\"\r\n> Accept: */*", `{"cookie":"a=«1f3c»;b=«2&x=3»"}`),
 		sparing("named value",
 			"password = getpass()", "password: string;", "  password: string\n", "token = lexer.next()\n", "self.token = token\n", "connect(password=password)", "connect(password=args.pw1)",
 			"e.password=t.password,", "if password == other1 {", "password: ${DB_PASSWORD}", `"password": "{{ vault_pw }}"`, "PASSWORD=$1", "TOKEN=$(cat file)", `password = "<your password>"`,
@@ -32,6 +32,7 @@ func namedExamples() []example {
 			"PWD=/home/ann", "OLDPWD=/home/ann", "PASSWORD_FILE=/run/secrets/db", "SSH_KEY=~/.ssh/id_ed25519", `cache_key: "`+madeUp(base62, 24)+`"`, `sort_key = "created_at"`,
 			"--- PASS: TestToken (0.00s)", "Unexpected token: punc", "Enter password: ", "password: incorrect\n", "use_token: true\n", `"nextPageToken": "`+madeUp(base62, 24)+`"`,
 			"docker login --password-stdin registry1", "?key=name", "Cookie: ${jar}", `cookie = "a=" + value`, "Cookie: none\n", "id-token: write\n",
+			"Unpacking libsecret-1-0:amd64 (0.16)", "def seek(self, cookie, whence=0):", "redis://user:pass@localhost", "  'Set-Cookie: foo=bar'", "previousToken: previousToken2 } = x",
 		),
 	)
 }

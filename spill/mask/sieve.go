@@ -14,8 +14,13 @@ type sieve struct {
 	// thirds has, for each pair of bytes, a bit for the low five bits of every
 	// byte that completes a known triple.
 	thirds [1 << 16]uint32
-	places map[uint16][]place
+	// places has, for the hash of a pair, where triples that start with it lie.
+	places [1 << hashBits][]place
 }
+
+const hashBits = 11
+
+func hash(pair uint16) uint16 { return pair * 40503 >> (16 - hashBits) }
 
 // A place is where in a rule's trigger a triple lies.
 type place struct {
@@ -24,7 +29,7 @@ type place struct {
 }
 
 func newSieve(rules []*rule) *sieve {
-	s := &sieve{places: make(map[uint16][]place, 2*len(rules))}
+	s := new(sieve)
 	for _, r := range rules {
 		// The later triple goes first, so that a rule's matches come in order.
 		offset := rarestFour(r.trigger)
@@ -44,7 +49,7 @@ func (s *sieve) add(p place) {
 		for _, b := range spellings(triple[1], p.rule.anyCase) {
 			pair := uint16(a) | uint16(b)<<8
 			s.thirds[pair] |= third
-			s.places[pair] = append(s.places[pair], p)
+			s.places[hash(pair)] = append(s.places[hash(pair)], p)
 		}
 	}
 }
@@ -78,7 +83,7 @@ func rarestFour(trigger string) int {
 func (s *sieve) triggers(text []byte, from int) iter.Seq2[int, *rule] {
 	return func(yield func(int, *rule) bool) {
 		for i := s.next(text, from); i >= 0; i = s.next(text, i+2) {
-			for _, p := range s.places[binary.LittleEndian.Uint16(text[i:])] {
+			for _, p := range s.places[hash(binary.LittleEndian.Uint16(text[i:]))] {
 				start := i - p.offset
 				if start >= from && p.rule.triggeredBy(text[start:]) && !yield(start, p.rule) {
 					return

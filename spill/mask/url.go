@@ -32,11 +32,17 @@ func urlPassword(c *cursor) step {
 	}
 	// In git@host:team/repo@v1 the user has been named, and a path follows.
 	end := passwordEnd(c, !bytes.Contains(user, []byte("@")))
-	if end > start && !isPlaceholder(c.text[start:end]) {
-		c.pos = end
-		c.hide(start)
+	if end > start && !isPlaceholder(c.text[start:end]) && !isManualsExample(user, c.text[start:end]) {
+		if c.pos = end; end-start > 3 || !c.sees("@example.") {
+			c.hide(start)
+		}
 	}
 	return nil
+}
+
+// isManualsExample recognises user:password, as manuals spell it.
+func isManualsExample(user, password []byte) bool {
+	return (len(user) == 0 || isOneOf(string(user), "user username")) && isOneOf(string(password), "pass password")
 }
 
 // passwordEnd returns the position of the last @ before the URL's path, or zero.
