@@ -30,8 +30,8 @@ linters:
         store:
           files: ["${base-path}/store/**"]
           list-mode: lax
-          allow: [spillway/store, spillway/spill/history]
-          deny: [{pkg: spillway, desc: store imports only the record of a run}]
+          allow: [spillway/store, spillway/spill/history, spillway/spill/space]
+          deny: [{pkg: spillway, desc: store imports only the record of a run and the measure of a disk}]
         fusefs:
           files: ["${base-path}/fusefs/**"]
           list-mode: lax

@@ -7,6 +7,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
+
+	"spillway/spill/space"
 )
 
 // Badger writes through mmap, so a full disk kills the process with SIGBUS. The
@@ -29,7 +31,7 @@ func (d *disk) space() (free, total int64) {
 	if unix.Statfs(d.dir, &fs) != nil {
 		return 0, 0
 	}
-	return int64(fs.Bavail) * fs.Bsize, int64(fs.Blocks) * fs.Bsize
+	return space.Free(&fs), space.Total(&fs)
 }
 
 // room is what Badger may need at any moment. A small disk cannot fill a memtable's worth.

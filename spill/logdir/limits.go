@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spillway/spill/history"
+	"spillway/spill/space"
 )
 
 // limitsFile holds the project's limits, which the daemon publishes for writers that cannot ask it.
@@ -49,7 +50,7 @@ func (f Folder) Publish(l history.Limits) error {
 }
 
 // DefaultFloor is 1 GiB, or 5% of a disk too small for that.
-func DefaultFloor(disk *unix.Statfs_t) int64 { return min(1<<30, int64(disk.Blocks)*disk.Bsize/20) }
+func DefaultFloor(disk *unix.Statfs_t) int64 { return min(1<<30, space.Total(disk)/20) }
 
 // spareBytes is how much may still be written to a disk. One that reports no size has no floor.
 func spareBytes(l history.Limits, fd uintptr) int64 {
@@ -57,5 +58,5 @@ func spareBytes(l history.Limits, fd uintptr) int64 {
 	if unix.Fstatfs(int(fd), &disk) != nil || disk.Blocks == 0 {
 		return l.MaxLogBytes
 	}
-	return int64(disk.Bavail)*disk.Bsize - cmp.Or(l.MinFree, DefaultFloor(&disk))
+	return space.Free(&disk) - cmp.Or(l.MinFree, DefaultFloor(&disk))
 }
