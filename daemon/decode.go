@@ -43,23 +43,36 @@ func (c *call) decode(request any) error {
 
 func tooLarge() error { return invalid("the body is over the limit of %d bytes (1 MiB)", api.MaxBody) }
 
+// malformedError is a body that is no one JSON object. It is invalid_body on every route, unlike an object with a bad field.
+type malformedError struct{ error }
+
+func (e malformedError) Unwrap() error { return e.error }
+
+func malformed(format string, args ...any) error { return malformedError{invalid(format, args...)} }
+
 func decodeStrictly(body []byte, request any) error {
 	if !utf8.Valid(body) || hasLoneSurrogate(body) {
-		return invalid("the body is not valid UTF-8")
+		return malformed("the body is not valid UTF-8")
 	}
 	if !bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n"), []byte("{")) {
-		return invalid("the body must be one JSON object")
+		return malformed("the body must be one JSON object")
 	}
 	// encoding/json cannot refuse a field name in the wrong case, and it scans a put's
 	// content so slowly that the daemon would need about 40% more CPU for each put.
 	rest, err := json.Parse(body, request, json.DisallowUnknownFields|json.DontMatchCaseInsensitiveStructFields)
+	if err != nil && !json.Valid(body) {
+		return malformed("the body is not valid JSON")
+	}
+	if err == nil && len(rest) > 0 {
+		return malformed("the body has text after its JSON object")
+	}
+	if key, found := duplicateKey(body); found {
+		return malformed("the body has the key %.100q twice in one object", key)
+	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return invalid("%s has the wrong type, or is out of range", mismatch.Field)
 	} else if err != nil {
-		return invalid("the body is malformed: %s", strings.TrimPrefix(err.Error(), "json: "))
-	}
-	if len(rest) > 0 {
-		return invalid("the body has text after its JSON object")
+		return invalid("the body has a bad field: %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ func invalid(format string, args ...any) error { return api.InvalidBody.Errorf(f
 // translate is the one place where an error gets its code. The artifact routes have two codes of their own.
 func translate(err error, path string) *api.Error {
 	code := codeOf(err)
-	if strings.HasPrefix(path, "/v1/artifacts/") {
+	if strings.HasPrefix(path, "/v1/artifacts/") && !errors.As(err, new(malformedError)) {
 		switch code {
 		case api.InvalidBody:
 			code = api.InvalidArtifact

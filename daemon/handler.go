@@ -54,6 +54,11 @@ func (d *daemon) admit(c *call, r route) error {
 		c.writer.Header().Set("Allow", r.method)
 		return api.MethodNotAllowed.Errorf("%s takes %s", r.path, r.method)
 	}
+	for _, header := range []string{"Authorization", api.ProjectHeader, api.UploadHeader} {
+		if len(c.request.Header.Values(header)) > 1 {
+			return malformed("the header %s is given twice", header)
+		}
+	}
 	leave, err := d.gate.enter(credential.ID)
 	if err != nil {
 		return err

@@ -3,7 +3,6 @@ package daemon
 import (
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"net/http"
 
 	"spillway/daemon/api"
@@ -46,8 +45,11 @@ func (d *daemon) waiter(c *call) runs.Waiter {
 func (d *daemon) upload(c *call) error {
 	var in api.Upload
 	text, err := base64.StdEncoding.DecodeString(c.request.Header.Get(api.UploadHeader))
-	if err != nil || json.Unmarshal(text, &in) != nil {
-		return invalid("%s must describe a run, as base64 of JSON", api.UploadHeader)
+	if err == nil {
+		err = decodeStrictly(text, &in)
+	}
+	if err != nil {
+		return invalid("%s must describe a run, as base64 of JSON: %v", api.UploadHeader, err)
 	}
 	stored, err := d.runs.Upload(c.Actor, in, c.output())
 	if err == nil {

@@ -36,7 +36,10 @@ func requestFromQuery(raw string) (r spill.Request, err error) {
 	if err != nil {
 		return r, invalid("the query is malformed: %v", err)
 	}
-	for name := range query {
+	for name, values := range query {
+		if len(values) > 1 {
+			return r, invalid("the parameter %q is given twice", name)
+		}
 		switch value := query.Get(name); name {
 		case "max_output_size":
 			r.MaxOutputSize, err = strconv.Atoi(value)

@@ -149,11 +149,13 @@ func TestMalformedPuts(t *testing.T) {
 		}
 	}
 	for _, body := range []string{
-		"", "null", "[]", "{", "{} {}", "{}x", `{"name_prefix":"` + "\xff" + `"}`, `{"name_prefix":"\ud800"}`, "{" + strings.Repeat(" ", 1<<20) + "}",
+		"", "null", "[]", "{", "{} {}", "{}x", `{"name_prefix":"` + "\xff" + `"}`, `{"name_prefix":"\ud800"}`, `{"limit":"x",}`, `{"surprise":1`,
 	} {
-		refused(t, c.Post(c.token, "/v1/artifacts/list", body), 400, api.InvalidArtifact)
+		refused(t, c.Post(c.token, "/v1/artifacts/list", body), 400, api.InvalidBody)
 		refused(t, c.Post(c.token, "/v1/exports", body), 400, api.InvalidBody)
 	}
+	refused(t, c.Post(c.token, "/v1/artifacts/list", "{"+strings.Repeat(" ", 1<<20)+"}"), 400, api.InvalidArtifact, "1 MiB")
+	refused(t, c.Post(c.token, "/v1/exports", "{"+strings.Repeat(" ", 1<<20)+"}"), 400, api.InvalidBody, "1 MiB")
 	equal(t, "a body of exactly 1 MiB", c.Post(c.token, "/v1/artifacts/list", "{"+strings.Repeat(" ", 1<<20-2)+"}").Status, 200)
 	equal(t, "a surrogate pair", c.Post(c.token, "/v1/artifacts/list", `{"name_prefix":"\\ud800\ud83d\ude00"}`).Status, 200)
 }
