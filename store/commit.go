@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"maps"
 	"time"
 )
@@ -37,7 +36,9 @@ const (
 // batch, so that a refused write leaves no trace in the commit.
 type request struct {
 	stage func(*batch) error
-	done  chan error
+	// removes is set if the removal that it stages is what its caller asked for.
+	removes bool
+	done    chan error
 }
 
 // batch is the commit being put together. Each write sees those before it.
@@ -56,8 +57,15 @@ type batch struct {
 }
 
 // write runs stage on the committer and returns once its edits are on disk.
-func (s *Store) write(stage func(*batch) error) error {
-	req := &request{stage, make(chan error, 1)}
+func (s *Store) write(stage func(*batch) error) error { return s.submit(&request{stage: stage}) }
+
+// remove is write for a caller who must also learn whether the removal was carried out.
+func (s *Store) remove(stage func(*batch) error) error {
+	return s.submit(&request{stage: stage, removes: true})
+}
+
+func (s *Store) submit(req *request) error {
+	req.done = make(chan error, 1)
 	select {
 	case s.writes <- req:
 		return <-req.done
@@ -80,6 +88,10 @@ func (s *Store) commitLoop() {
 }
 
 func (s *Store) commit(first *request) {
+	if err := s.Failure(); err != nil {
+		first.done <- err
+		return
+	}
 	b := s.newBatch()
 	requests := []*request{first}
 	refusals := []error{first.stage(b)}
@@ -94,10 +106,19 @@ gather:
 		}
 	}
 	err := s.apply(b)
+	var unfinished error
+	if err == nil && len(b.pendingDeletes) > 0 {
+		s.pendingDeletes = b.pendingDeletes
+		if unfinished = s.finishDeletes(); unfinished != nil {
+			s.opts.Logger.Warn("cannot finish a removal; will try again", "error", unfinished)
+		}
+	}
 	for i, req := range requests {
-		// A refusal may rest on a write of this batch, so it falls with the batch.
-		if err != nil {
+		switch {
+		case err != nil: // a refusal may rest on a write of this batch, so it falls with the batch
 			refusals[i] = err
+		case req.removes && refusals[i] == nil: // the other writes are on disk, whatever became of the removal
+			refusals[i] = unfinished
 		}
 		req.done <- refusals[i]
 	}
@@ -117,7 +138,7 @@ func (s *Store) newBatch() *batch {
 	}
 }
 
-// apply commits the batch, shows it to readers, and carries out its removals.
+// apply commits the batch and shows it to readers.
 func (s *Store) apply(b *batch) error {
 	if len(b.edits) == 0 && len(b.pendingDeletes) == 0 {
 		return nil
@@ -135,8 +156,7 @@ func (s *Store) apply(b *batch) error {
 		return err
 	}
 	if err := s.db.apply(b.edits); err != nil {
-		s.failure.Store(new(fmt.Errorf("%w: %w", ErrFailed, err)))
-		return s.Failure()
+		return err
 	}
 	for _, change := range b.changes {
 		if change.New == nil {
@@ -149,20 +169,11 @@ func (s *Store) apply(b *batch) error {
 	s.state.Store(b.state)
 	s.opts.OnChange(b.changes)
 	close(b.settled)
-	if len(b.pendingDeletes) == 0 {
-		return nil
-	}
-	s.pendingDeletes = b.pendingDeletes
-	return s.finishDeletes()
+	return nil
 }
 
 // Failure returns the ErrFailed that has ended the store's writes, if any.
-func (s *Store) Failure() error {
-	if err := s.failure.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
+func (s *Store) Failure() error { return s.db.failure.err() }
 
 // edit returns the batch's own copy of a project, which it may change.
 func (b *batch) edit(name string) (*project, error) {

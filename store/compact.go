@@ -27,7 +27,7 @@ func (s *Store) Compact() error {
 		if err := s.db.apply([]edit{{key: dummy, value: []byte{}}}); err != nil {
 			return err
 		}
-		return s.db.DropPrefix(dummy)
+		return s.db.maintain(func() error { return s.db.DropPrefix(dummy) })
 	})
 	// So does each file's rewrite, which in Badger 4.9 races with a concurrent write. Writes go on between files.
 	for err == nil {
@@ -35,7 +35,7 @@ func (s *Store) Compact() error {
 			if err := s.disk.makeRoom(); err != nil {
 				return err
 			}
-			return s.db.RunValueLogGC(0.5)
+			return s.db.maintain(func() error { return s.db.RunValueLogGC(0.5) })
 		})
 	}
 	if errors.Is(err, badger.ErrNoRewrite) {

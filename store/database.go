@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -26,6 +29,10 @@ type database struct {
 	*badger.DB
 	dir    *os.File // held open, so that no commit fails for want of a descriptor
 	synced []string // the directory's entries when it was last synced
+
+	failure *failure
+	// committing keeps a read from starting during a commit. Badger would make it wait too, and for ever if the commit is stopped.
+	committing sync.RWMutex
 }
 
 // edit sets a key, or deletes it if value is nil.
@@ -34,9 +41,10 @@ type edit struct {
 	expires    uint64 // Unix seconds; 0 for never
 }
 
-func openDatabase(dir string) (*database, error) {
+func openDatabase(dir string, logger *slog.Logger) (*database, error) {
+	failed := newFailure()
 	opts := badger.DefaultOptions(dir).
-		WithLogger(nil).
+		WithLogger(&badgerLog{failure: failed, logger: logger}).
 		WithSyncWrites(true).
 		WithDetectConflicts(false). // there is one writer
 		WithMetricsEnabled(false).
@@ -55,19 +63,23 @@ func openDatabase(dir string) (*database, error) {
 			db, err = openBadger(opts)
 		}
 	}
-	if err != nil && strings.Contains(err.Error(), os.ErrPermission.Error()) { // Badger wraps by text
-		return nil, fmt.Errorf("cannot open the store: %s", firstLine(err))
-	} else if err != nil {
-		return nil, damaged("Badger cannot open %s (%s)", dir, firstLine(err))
+	if err != nil {
+		return nil, openError(dir, err)
 	}
 	folder, err := os.Open(dir)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &database{DB: db, dir: folder}, nil
+	return &database{DB: db, dir: folder, failure: failed}, nil
 }
 
-func (d *database) Close() error { return errors.Join(d.DB.Close(), d.dir.Close()) }
+// Close leaves Badger alone after a failure, since closing writes. The next start reads its write-ahead log.
+func (d *database) Close() error {
+	if d.failure.err() != nil {
+		return d.dir.Close()
+	}
+	return errors.Join(d.DB.Close(), d.dir.Close())
+}
 
 func openBadger(opts badger.Options) (db *badger.DB, err error) {
 	defer func() {
@@ -94,8 +106,21 @@ func firstLine(cause any) string {
 	return text
 }
 
-// apply makes edits durable, in order. Up to editsPerTxn of them are atomic.
+// apply makes edits durable, in order. Up to editsPerTxn of them are atomic. Any error is an ErrFailed.
 func (d *database) apply(edits []edit) error {
+	d.committing.Lock()
+	err := d.failure.unlessFailed(func() error { return d.commit(edits) })
+	d.committing.Unlock()
+	if err == nil {
+		err = d.syncDir()
+	}
+	if err != nil {
+		return d.failure.set(err)
+	}
+	return nil
+}
+
+func (d *database) commit(edits []edit) error {
 	for chunk := range slices.Chunk(edits, editsPerTxn) {
 		err := d.Update(func(txn *badger.Txn) error {
 			var err error
@@ -109,10 +134,19 @@ func (d *database) apply(edits []edit) error {
 			return err
 		})
 		if err != nil {
-			return fmt.Errorf("commit: %w", err)
+			return err
 		}
 	}
-	return d.syncDir()
+	return nil
+}
+
+// maintain runs a compaction or a garbage collection. If the disk fails one, it may have failed a sync.
+func (d *database) maintain(work func() error) error {
+	err := d.failure.unlessFailed(work)
+	if err != nil && errors.Is(machineFault(err.Error()), syscall.EIO) {
+		return d.failure.set(err)
+	}
+	return err
 }
 
 // syncDir does what SyncWrites leaves out: it makes the name of a new .mem or .vlog file durable.
@@ -133,8 +167,25 @@ func (d *database) syncDir() error {
 }
 
 func (d *database) view(fn func(*badger.Txn) error) (err error) {
+	txn, err := d.beginRead()
+	if err != nil {
+		return err
+	}
 	defer recoverDamage(&err)
-	return d.View(fn)
+	defer txn.Discard()
+	return fn(txn)
+}
+
+func (d *database) beginRead() (*badger.Txn, error) {
+	d.committing.RLock()
+	defer d.committing.RUnlock()
+	if err := d.failure.err(); err != nil {
+		return nil, err
+	}
+	if d.IsClosed() {
+		return nil, ErrClosed
+	}
+	return d.NewTransaction(false), nil
 }
 
 func (d *database) has(key []byte) (bool, error) {

@@ -9,7 +9,7 @@ import (
 // Delete removes an artifact for good, if expected is its version. A damaged
 // artifact has no version that anyone can read, so any will do for that.
 func (s *Store) Delete(by Actor, id, expected uuid.UUID, subject string) error {
-	return s.write(func(b *batch) error {
+	return s.remove(func(b *batch) error {
 		p, err := b.edit(by.Project)
 		if err != nil {
 			return err

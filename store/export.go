@@ -1,6 +1,8 @@
 package store
 
 import (
+	"errors"
+
 	"github.com/dgraph-io/badger/v4"
 )
 
@@ -35,10 +37,10 @@ func (v *Snapshot) Content(r *Record) ([]byte, error) {
 		return nil, err
 	}
 	content, err := v.store.Content(r)
-	if err != nil {
+	if errors.Is(err, ErrNotFound) {
 		return nil, damaged("the content of artifact %s fails its seal", r.ID)
 	}
-	return content, nil
+	return content, err
 }
 
 // Export is a snapshot of the records that a Selector picked.

@@ -46,6 +46,9 @@ func (s *Store) Content(r *Record) (content []byte, err error) {
 		}
 		return noArtifact()
 	})
+	if errors.Is(err, ErrFailed) || errors.Is(err, ErrClosed) {
+		return nil, err
+	}
 	if latest, _ := s.state.Load().projects[r.Project].latest(r); err != nil && latest == r {
 		return nil, damaged("the content of artifact %s fails its seal", r.ID)
 	}

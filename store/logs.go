@@ -52,7 +52,7 @@ func (p *project) noLog() error {
 
 // DeleteLog removes a log and its file. Its run stays.
 func (s *Store) DeleteLog(by Actor, name string) error {
-	return s.write(func(b *batch) error {
+	return s.remove(func(b *batch) error {
 		p, err := b.edit(by.Project)
 		if err != nil {
 			return err

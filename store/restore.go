@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"log/slog"
 	"path/filepath"
 	"slices"
 )
@@ -28,7 +29,7 @@ func Restore(dir string, backup io.Reader, saveLog func(*Record, io.Reader) erro
 		return restored, err
 	}
 	r := &restorer{in: in, disk: &disk{dir: dir}, saveLog: saveLog}
-	if r.db, err = openDatabase(filepath.Join(dir, databaseDir)); err != nil {
+	if r.db, err = openDatabase(filepath.Join(dir, databaseDir), slog.New(slog.DiscardHandler)); err != nil {
 		return restored, err
 	}
 	defer func() { err = errors.Join(err, r.db.Close()) }()

@@ -35,8 +35,6 @@ type Store struct {
 	disk  *disk
 	state atomic.Pointer[state]
 
-	failure atomic.Pointer[error]
-
 	writes  chan *request
 	closing chan struct{}
 	closed  chan struct{}
@@ -77,7 +75,7 @@ func Open(dir string, opts Options) (*Store, error) {
 		return nil, err
 	}
 	var err error
-	if s.db, err = openDatabase(filepath.Join(dir, databaseDir)); err != nil {
+	if s.db, err = openDatabase(filepath.Join(dir, databaseDir), opts.Logger); err != nil {
 		return nil, err
 	}
 	if s.keys, err = openKeyring(filepath.Join(dir, keyFile)); err != nil {
