@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -41,8 +42,19 @@ func backup(c *cli.Context, daemon *client.Client) error {
 		}
 	}
 	meter := newProgress("backed up")
-	defer meter.finish()
-	return writeOutput(path, func(to io.Writer) error {
+	err := writeOutput(path, func(to io.Writer) error {
 		return daemon.Backup(proc.UntilSignal(c.Context), io.MultiWriter(to, meter), api.Backup{Logs: c.Bool("logs")})
 	})
+	meter.finish()
+	if err != nil || !c.Bool("logs") {
+		return err
+	}
+	s, err := client.Call(c.Context, daemon, api.GetStatus, api.Empty{})
+	if err != nil {
+		note("the backup is written, but whether it left out damaged logs is not known: %v", err)
+	}
+	for _, line := range damagedLogLines(s, math.MaxInt) {
+		note("the backup leaves out the %s", line)
+	}
+	return nil
 }

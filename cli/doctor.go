@@ -55,7 +55,7 @@ func doctor(c *cli.Context) error {
 	s, err := client.Call(ctx, daemon, api.GetStatus, api.Empty{})
 	findings = append(findings, checkSocketAndToken(s, err)...)
 	if err == nil {
-		findings = append(findings, checkStore(s), checkMount(s), checkPassthrough(s), checkDisk(s))
+		findings = append(findings, checkStore(s), checkLogs(s), checkMount(s), checkPassthrough(s), checkDisk(s))
 	}
 	findings = append(findings, checkSpill(ctx, t, daemon, s))
 
@@ -116,9 +116,16 @@ func checkSocketAndToken(s api.Status, err error) []finding {
 
 func checkStore(s api.Status) finding {
 	if len(s.Damage) > 0 {
-		return finding{"store", failed, strings.Join(s.Damage, "; "), "`spillway restore` a backup into a new data directory; an erasure in the project drops damaged records"}
+		return finding{"store", failed, strings.Join(s.Damage, "; "), "stop the daemon and `spillway restore --replace` a backup; an erasure in the project drops damaged records"}
 	}
 	return finding{"store", passed, "no damage found", ""}
+}
+
+func checkLogs(s api.Status) finding {
+	if lines := damagedLogLines(s, screenful); len(lines) > 0 {
+		return finding{"logs", failed, strings.Join(lines, "; "), "`spillway log read ID` says where the rest of one lies, and `spillway log delete ID` removes it"}
+	}
+	return finding{"logs", passed, "no damage found", ""}
 }
 
 func checkMount(s api.Status) finding {

@@ -60,7 +60,11 @@ func logCommand() *cli.Command {
 
 func listLogs(c *cli.Context, daemon *client.Client) error {
 	return listNewest(c, "logs", daemon.Logs, "ID STATUS SIZE AGE DIRECTORY COMMAND", func(l api.Log) []string {
-		return []string{l.ID, l.Outcome(), bytesText(l.Bytes), humanize.Time(l.StartedAt), l.Cwd, history.Brief(l.Command)}
+		size := bytesText(l.Bytes)
+		if l.Damaged {
+			size = "damaged"
+		}
+		return []string{l.ID, l.Outcome(), size, humanize.Time(l.StartedAt), l.Cwd, history.Brief(l.Command)}
 	})
 }
 

@@ -50,7 +50,7 @@ func showStatus(c *cli.Context) error {
 		{"logs", fmt.Sprintf("%d, %s of %s", logs.UsedLogs, bytesText(logs.UsedBytes), bytesText(logs.MaxBytes))},
 		{"disk", fmt.Sprintf("%s free, floor %s", bytesText(s.FreeBytes), bytesText(s.MinFree))},
 	}
-	for _, fault := range s.Damage {
+	for _, fault := range append(s.Damage, damagedLogLines(s, screenful)...) {
 		rows = append(rows, []string{"damage", fault})
 	}
 	return printRows(rows)

@@ -115,5 +115,14 @@ func (d *daemon) status(c *call, _ api.Empty) (api.Status, error) {
 	if c.credential.Access == store.Owner {
 		out.Damage = d.store.Damage()
 	}
+	out.DamagedLogs = map[string][]string{}
+	for _, p := range d.store.Projects() {
+		if p.Name != c.Project && c.credential.Access != store.Owner {
+			continue
+		}
+		if ids := d.runs.DamagedLogs(p.Name); len(ids) > 0 {
+			out.DamagedLogs[p.Name] = ids
+		}
+	}
 	return out, err
 }

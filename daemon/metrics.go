@@ -133,6 +133,7 @@ func (d *daemon) projectMetrics(p store.ProjectStatus) []projectMetric {
 		{"logs", "gauge", "Logs held.", p.Usage.Logs},
 		{"log_bytes", "gauge", "Bytes of logs held.", p.Usage.LogBytes},
 		{"log_limit_bytes", "gauge", "Bytes of logs allowed.", p.Logs.MaxBytes},
+		{"damaged_logs", "gauge", "Logs that are no longer what was saved; see spillway status.", int64(len(d.runs.DamagedLogs(p.Name)))},
 		{"mounted", "gauge", "1 if the project is mounted.", mounted},
 	}
 }

@@ -203,6 +203,10 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, lock *os.File
 	tasks.Go(func() { stop(server.Serve(listener)) })
 	tasks.Go(func() { stop(d.keepHouse(ctx, lock)) })
 	tasks.Go(func() { d.feedWatchdog(ctx) })
+	tasks.Go(func() { d.runs.CheckNewestLogs(ctx) })
+	// This outlasts the requests in flight, whose logs it must still sync.
+	syncing, stopSyncing := context.WithCancel(context.WithoutCancel(ctx))
+	tasks.Go(func() { d.runs.KeepLogsSynced(syncing) })
 	tasks.Go(func() {
 		d.rebindWhenRemoved(ctx, func(again net.Listener) { tasks.Go(func() { stop(server.Serve(again)) }) })
 	})
@@ -220,6 +224,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, lock *os.File
 		server.Close()
 	}
 	d.gate.drain()
+	stopSyncing()
 	tasks.Wait()
 	if cause := context.Cause(ctx); errors.Is(cause, errDataDirGone) || errors.Is(cause, store.ErrFailed) {
 		return cause

@@ -78,4 +78,6 @@ type Status struct {
 	MinFree     int64   `json:"min_free"`
 	// Damage is shown only to the owner.
 	Damage []string `json:"damage,omitempty"`
+	// DamagedLogs has their ids, by project. Only the owner is shown other projects'.
+	DamagedLogs map[string][]string `json:"damaged_logs,omitempty"`
 }

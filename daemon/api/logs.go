@@ -14,6 +14,8 @@ type Log struct {
 	// Dropped counts the bytes of output that the log does not hold.
 	Dropped int64 `json:"dropped,omitempty"`
 	Masked  int   `json:"masked"`
+	// Damaged is set if the file is no longer what was saved.
+	Damaged bool `json:"damaged,omitempty"`
 	// Path is in the mount if there is one, and otherwise the plain file.
 	Path  string `json:"path"`
 	JobID string `json:"job_id,omitempty"`

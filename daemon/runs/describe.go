@@ -63,7 +63,7 @@ func (x *Index) DescribeLog(log *store.Record) api.Log {
 	}
 	out := api.Log{
 		ID: logdir.ID(log.Name), RunID: run.ID, Run: x.describeCommand(run), Source: log.Source.String(), Stream: streamOf(log),
-		Bytes: x.size(log), Dropped: log.Log.Dropped, Masked: log.Log.Masked, Path: x.pointer(log),
+		Bytes: x.size(log), Dropped: log.Log.Dropped, Masked: log.Log.Masked, Path: x.pointer(log), Damaged: x.isDamaged(log),
 	}
 	if run.Job && isJobLog(log) {
 		out.JobID = run.ID

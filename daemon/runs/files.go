@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/google/uuid"
@@ -23,9 +24,13 @@ func (x *Index) OpenLog(r *store.Record) (*os.File, error) {
 	} else if err != nil || r.Running() || r.Log.External() {
 		return file, err
 	}
-	if info, err := file.Stat(); err != nil || info.Size() != r.Bytes {
+	info, err := file.Stat()
+	if err == nil && info.Size() != r.Bytes {
+		err = x.damaged(r, fmt.Sprintf("it is no longer %d bytes long", r.Bytes))
+	}
+	if err != nil {
 		file.Close()
-		return nil, x.damaged(r, fmt.Sprintf("it is no longer %d bytes long", r.Bytes))
+		return nil, err
 	}
 	return file, nil
 }
@@ -33,19 +38,39 @@ func (x *Index) OpenLog(r *store.Record) (*os.File, error) {
 // OpenVerified also compares the log with its checksum.
 func (x *Index) OpenVerified(r *store.Record) (*os.File, error) {
 	file, err := x.OpenLog(r)
-	if err != nil || r.Log.Checksum == nil || r.Log.External() {
+	if err != nil || r.Log.External() {
 		return file, err
 	}
-	matches := func() bool {
-		sum := logdir.NewChecksum()
-		_, err := io.Copy(sum, io.NewSectionReader(file, 0, r.Bytes))
-		return err == nil && sum.Sum32() == *r.Log.Checksum
-	}
-	if info, err := file.Stat(); err != nil || !x.verified.check(r, info.ModTime(), x.Now(), matches) {
+	if err := x.verify(file, r); err != nil {
 		file.Close()
-		return nil, x.damaged(r, "it does not match its checksum")
+		return nil, err
 	}
+	x.damage.Delete(r.Version) // somebody may have put the file right
 	return file, nil
+}
+
+func (x *Index) verify(file *os.File, r *store.Record) error {
+	info, err := file.Stat()
+	if err != nil || r.Log.Checksum == nil {
+		return err
+	}
+	intact := x.verified.check(r, info.ModTime(), x.Now(), func() (matches bool) {
+		matches, err = matchesChecksum(file, r)
+		return matches
+	})
+	switch {
+	case errors.Is(err, syscall.EIO):
+		return x.damaged(r, "the disk cannot read it")
+	case err == nil && !intact:
+		return x.damaged(r, "it does not match its checksum")
+	}
+	return err
+}
+
+func matchesChecksum(file *os.File, r *store.Record) (bool, error) {
+	sum := logdir.NewChecksum()
+	_, err := io.Copy(sum, io.NewSectionReader(file, 0, r.Bytes))
+	return err == nil && sum.Sum32() == *r.Log.Checksum, err
 }
 
 // WithLog calls fn with what a log holds now, so a running one is read to a fixed end.
@@ -64,7 +89,9 @@ func (x *Index) WithLog(r *store.Record, fn func(*io.SectionReader) error) error
 	return fn(io.NewSectionReader(file, 0, info.Size()))
 }
 
+// damaged notes that a log is damaged, for the lists, and returns the error that says so.
 func (x *Index) damaged(r *store.Record, why string) error {
+	x.damage.Store(r.Version, true)
 	return api.StoreDamaged.Errorf("log %s is damaged: %s; what is left of it is in %s, until `spillway log delete %[1]s`",
 		logdir.ID(r.Name), why, x.folder(r).Path(r.Name))
 }

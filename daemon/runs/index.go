@@ -42,13 +42,21 @@ type Index struct {
 	verified  verifiedLogs
 	away      awayFolders
 	// home is the data directory as it was when the store was opened.
-	home os.FileInfo
+	home     os.FileInfo
+	unsynced unsyncedLogs
+	damage   sync.Map // holds the versions of the logs that failed their last check
 }
 
 // Open opens the store in the data directory, with the hook that removes its logs' files. The caller closes the store.
 func Open(config Config, options store.Options) (*Index, *store.Store, error) {
 	x := &Index{Config: config, away: awayFolders{since: map[string]time.Time{}}}
 	options.RemoveFiles, options.Now, options.Logger = x.removeFiles, x.Now, x.Logger
+	onChange := options.OnChange
+	options.OnChange = func(changes []store.Change) {
+		if x.noteChanges(changes); onChange != nil {
+			onChange(changes)
+		}
+	}
 	var err error
 	if x.home, err = os.Stat(string(x.Home)); err != nil {
 		return nil, nil, err
