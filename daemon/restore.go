@@ -5,48 +5,74 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"spillway/daemon/home"
+	"spillway/daemon/runs"
 	"spillway/spill/logdir"
 	"spillway/store"
 )
 
-// stagingDir, in the data directory, holds a restore until all of it has been checked.
-const stagingDir = "restoring"
+// RestoreOptions say what to do about a store that is already there.
+type RestoreOptions struct {
+	Replace bool
+	// DespiteDamage replaces even a store that may have lost track of an erasure or a revocation.
+	DespiteDamage bool
+}
 
-// Restore fills an empty data directory from a backup, or leaves it empty.
-func Restore(dir home.Dir, backup io.Reader) (restored store.Counts, err error) {
-	if err := checkEmpty(dir); err != nil {
-		return restored, err
+// Restoration says what a restore did.
+type Restoration struct {
+	store.Restored
+	// Carried is nil if there was no old store, or it would not open.
+	Carried *store.Carried
+	// Damage is what was wrong with the old store.
+	Damage []string
+}
+
+// Complete reports whether every erasure and revocation since the backup is known to hold.
+func (r Restoration) Complete() bool {
+	return r.Carried != nil && r.Carried.SameHistory && len(r.Damage) == 0
+}
+
+// Restore fills a data directory from a backup. Until the new store is whole, it leaves the old one in place.
+func Restore(dir home.Dir, backup io.Reader, options RestoreOptions) (r Restoration, err error) {
+	if !options.Replace {
+		if err := checkEmpty(dir); err != nil {
+			return r, err
+		}
 	}
 	_, absent := os.Stat(string(dir))
 	if err := dir.Make(); err != nil {
-		return restored, err
+		return r, err
 	}
 	lock, err := dir.Lock()
-	if err != nil {
-		return restored, fmt.Errorf("%s is in use (%w): run `spillway stop` first", dir, err)
+	if errors.Is(err, home.ErrLocked) {
+		return r, fmt.Errorf("a daemon or another restore is using %s: run `spillway stop` first", dir)
+	} else if err != nil {
+		return r, err
 	}
-	staging := home.Dir(dir.Path(stagingDir))
 	defer func() {
-		err = errors.Join(err, os.RemoveAll(string(staging)), os.Remove(lock.Name()), lock.Close())
-		if err != nil && absent != nil {
+		if err = errors.Join(err, discardStaged(dir)); err != nil && absent != nil && dir.Fresh() {
+			_ = os.Remove(lock.Name())
 			_ = os.Remove(string(dir)) // only if it is empty
 		}
+		lock.Close()
 	}()
-	if err := errors.Join(os.RemoveAll(string(staging)), staging.Make()); err != nil {
-		return restored, err
+	if err := installStaged(dir); err != nil { // what a restore that was killed had made whole
+		return r, err
 	}
-	restored, err = store.Restore(string(staging), bufio.NewReaderSize(backup, 64<<10), func(r *store.Record, log io.Reader) error {
-		return staging.Logs(r.Project).Restore(r.Name, log, r.Updated)
-	})
-	if err != nil {
-		return restored, err
+	if r, err = stage(dir, backup, options); err != nil {
+		return r, err
 	}
-	return restored, moveInto(string(dir), string(staging))
+	if err := commitStaged(dir); err != nil {
+		return r, err
+	}
+	return r, installStaged(dir)
 }
 
 func checkEmpty(dir home.Dir) error {
@@ -54,36 +80,56 @@ func checkEmpty(dir home.Dir) error {
 	if logdir.Gone(err) {
 		return nil
 	}
-	// The first two are what a restore that was killed leaves, the third is on any new ext4 disk,
-	// and the last is made by any wrapped command, which this one may be.
-	harmless := []string{stagingDir, home.LockFile, "lost+found", filepath.Base(dir.LogRoot())}
+	// A restore that was killed leaves the first two, and a daemon that then would not start the next two.
+	// lost+found is on any new ext4 disk, and the last is made by any wrapped command, which this one may be.
+	harmless := []string{stagingDir, home.LockFile, home.StartLockFile, filepath.Base(dir.DaemonLog()), "lost+found", filepath.Base(dir.LogRoot())}
 	if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !slices.Contains(harmless, e.Name()) }) {
-		return fmt.Errorf("the data directory %s is not empty: run `spillway stop` and move it aside, or restore into another --data-dir", dir)
+		return fmt.Errorf("the data directory %s is not empty: run `spillway stop` and add --replace, or restore into another --data-dir", dir)
 	}
 	return err
 }
 
-// moveInto moves a folder's entries into another, and merges a folder that both have.
-func moveInto(to, from string) error {
-	entries, err := os.ReadDir(from)
-	for _, entry := range entries {
-		source, target := filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())
-		if info, missing := os.Lstat(target); missing == nil && info.IsDir() {
-			err = errors.Join(err, moveInto(target, source))
-		} else {
-			err = errors.Join(err, os.Rename(source, target))
-		}
+// stage builds the new store beside the old.
+func stage(dir home.Dir, backup io.Reader, options RestoreOptions) (r Restoration, err error) {
+	staging := home.Dir(dir.Path(stagingDir))
+	if err := discardStaged(dir); err != nil {
+		return r, err
 	}
-	if err != nil {
-		return err
+	if err := staging.Make(); err != nil {
+		return r, err
 	}
-	return logdir.Folder(to).Sync()
+	r.Restored, err = store.Restore(string(staging), bufio.NewReaderSize(backup, 64<<10), func(r *store.Record, log io.Reader) error {
+		return staging.Logs(r.Project).Restore(r.Name, log, r.Updated)
+	})
+	if err != nil || dir.Fresh() {
+		return r, err
+	}
+	if !options.Replace {
+		return r, checkEmpty(dir) // a daemon has come and gone since the first look
+	}
+	r.Carried, r.Damage, err = carryOver(dir, staging, r.Restored)
+	if err == nil && len(r.Damage) > 0 && !options.DespiteDamage {
+		err = fmt.Errorf("nothing was replaced, because the old store may have lost track of erasures and revocations, which the backup would undo (%s): "+
+			"add --despite-damage, and afterwards do again those since %s", strings.Join(r.Damage, "; "), r.Taken.Format(time.RFC3339))
+	}
+	return r, err
 }
 
-// checkNotRestoring keeps a daemon from serving the half of a store that a killed restore left.
-func checkNotRestoring(dir home.Dir) error {
-	if _, err := os.Stat(dir.Path(stagingDir)); err == nil {
-		return fmt.Errorf("a restore into %s did not finish: empty that folder and run `spillway restore` again", dir)
+// carryOver gives the staged store what the old one knows. Damage to the old one is no error, but a fault of the machine is.
+func carryOver(dir, staging home.Dir, backup store.Restored) (_ *store.Carried, damage []string, err error) {
+	_, old, err := runs.Open(runs.Config{Home: dir, MinFree: lastMinFree(dir), Now: time.Now, Logger: slog.New(slog.DiscardHandler)}, store.Options{})
+	if errors.Is(err, store.ErrDamaged) {
+		return nil, []string{store.DamageOf(err)}, nil
+	} else if err != nil {
+		return nil, nil, err
 	}
-	return nil
+	defer func() { err = errors.Join(err, old.Close()) }()
+	carried, err := old.CarryInto(string(staging), backup, func(log *store.Record) error { return staging.Logs(log.Project).Remove(log.Name, true) })
+	if errors.Is(err, store.ErrDamaged) {
+		return nil, append(old.Damage(), store.DamageOf(err)), nil
+	}
+	return &carried, old.Damage(), err
 }
+
+// lastMinFree keeps the floor that the last daemon published for the writers of logs.
+func lastMinFree(dir home.Dir) int64 { return dir.Logs(store.DefaultProject).Limits().MinFree }

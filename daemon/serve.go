@@ -96,7 +96,7 @@ func (d *daemon) open(ctx context.Context) (listener net.Listener, lock *os.File
 		return nil, nil, err
 	}
 	d.atEnd(lock.Close)
-	if err := checkNotRestoring(d.Home); err != nil {
+	if err := recoverFromRestore(d.Home); err != nil {
 		return nil, nil, err
 	}
 	if err := d.prepareMounts(); err != nil {

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -21,6 +22,7 @@ import (
 // content repeat. The last member is the SHA-256 of the others' names and bytes.
 const (
 	memberFormat   = "spillway-backup"
+	memberDate     = "date" // not in format 1
 	memberRows     = "rows"
 	memberItem     = "item"
 	memberContent  = "content"
@@ -47,9 +49,10 @@ type backupItem struct {
 // runs, and the finished logs in the store. It refuses a damaged store, whose backup would pass for whole.
 func (s *Store) Backup(by Actor, w io.Writer, openLog func(*Record) (*os.File, error)) error {
 	var view *Snapshot
+	var taken time.Time
 	var removed []backupRow
 	err := s.write(func(b *batch) error {
-		view = s.snapshot()
+		view, taken = s.snapshot(), b.now
 		for ref := range s.pendingDeletes {
 			removed = append(removed, backupRow{Key: dbKey(spentSpace, ref), Value: []byte{}})
 		}
@@ -67,6 +70,9 @@ func (s *Store) Backup(by Actor, w io.Writer, openLog func(*Record) (*os.File, e
 	}
 	out := &backupWriter{tar.NewWriter(w), sha256.New()}
 	if err := out.json(memberFormat, Format); err != nil {
+		return err
+	}
+	if err := out.json(memberDate, taken); err != nil {
 		return err
 	}
 	if err := view.backupRows(out, removed); err != nil {
@@ -118,7 +124,7 @@ func (v *Snapshot) backupRecord(out *backupWriter, r *Record, openLog func(*Reco
 	default:
 		file, err := openLog(r)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil // evicted since the snapshot
+			return nil // evicted since the snapshot, or left out by openLog
 		} else if err != nil {
 			return err
 		}

@@ -37,7 +37,18 @@ func NoProject(name string) error {
 	return refuse(ErrNotFound, "no project %q: create it with `spillway project create`", name)
 }
 
-func damaged(format string, args ...any) error {
-	return refuse(ErrDamaged, "the store is damaged: %s; `spillway restore` fills a new data directory from a backup",
-		fmt.Sprintf(format, args...))
+// damageError is an ErrDamaged. Its text is what was found.
+type damageError string
+
+func (d damageError) Error() string {
+	return "the store is damaged: " + string(d) + "; `spillway restore --replace` puts a backup in its place"
+}
+func (damageError) Unwrap() error { return ErrDamaged }
+
+func damaged(format string, args ...any) error { return damageError(fmt.Sprintf(format, args...)) }
+
+// DamageOf returns what an ErrDamaged found, without its advice.
+func DamageOf(err error) string {
+	found, _ := errors.AsType[damageError](err)
+	return string(found)
 }

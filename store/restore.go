@@ -12,14 +12,28 @@ import (
 	"log/slog"
 	"path/filepath"
 	"slices"
+	"time"
 )
+
+// Restored describes a backup that has become a store.
+type Restored struct {
+	Counts
+	// Taken is when the backup was made. For format 1 it is the time of the newest audit entry.
+	Taken time.Time
+
+	format int
+	// newestAudit is the key of the backup's newest audit entry. A store that has it is the one that was backed up, at a later time.
+	newestAudit []byte
+}
 
 // Restore builds a store in the empty folder dir from a backup, and hands each
 // log's bytes to saveLog. After an error the caller must discard dir.
-func Restore(dir string, backup io.Reader, saveLog func(*Record, io.Reader) error) (restored Counts, err error) {
-	in := &backupReader{tar: tar.NewReader(backup), sum: sha256.New()}
+func Restore(dir string, backup io.Reader, saveLog func(*Record, io.Reader) error) (restored Restored, err error) {
+	in := &backupReader{tar: tar.NewReader(source{backup}), sum: sha256.New()}
 	var version int
-	if in.next() != nil || in.name != memberFormat || in.json(&version) != nil {
+	if err := in.next(); err != nil && !errors.Is(err, ErrInvalid) {
+		return restored, err
+	} else if err != nil || in.name != memberFormat || in.json(&version) != nil {
 		return restored, refuse(ErrInvalid, "this is not a Spillway backup, or its start is damaged")
 	}
 	if version < 1 || version > Format {
@@ -28,7 +42,7 @@ func Restore(dir string, backup io.Reader, saveLog func(*Record, io.Reader) erro
 	if err := checkFormat(dir); err != nil {
 		return restored, err
 	}
-	r := &restorer{in: in, disk: &disk{dir: dir}, saveLog: saveLog}
+	r := &restorer{in: in, disk: &disk{dir: dir}, saveLog: saveLog, restored: Restored{format: version}}
 	if r.db, err = openDatabase(filepath.Join(dir, databaseDir), slog.New(slog.DiscardHandler)); err != nil {
 		return restored, err
 	}
@@ -38,7 +52,10 @@ func Restore(dir string, backup io.Reader, saveLog func(*Record, io.Reader) erro
 	}
 	defer r.keys.file.Close()
 	err = r.run()
-	return r.counts, err
+	if r.restored.Taken.IsZero() {
+		r.restored.Taken = r.lastAudited
+	}
+	return r.restored, err
 }
 
 type restorer struct {
@@ -47,7 +64,9 @@ type restorer struct {
 	keys    *keyring
 	disk    *disk
 	saveLog func(*Record, io.Reader) error
-	counts  Counts
+
+	restored    Restored
+	lastAudited time.Time
 
 	edits []edit
 	held  int64 // bytes of content in edits
@@ -61,6 +80,8 @@ func (r *restorer) run() error {
 			return err
 		}
 		switch r.in.name {
+		case memberDate:
+			err = r.in.json(&r.restored.Taken)
 		case memberRows:
 			err = r.rows()
 		case memberItem:
@@ -104,7 +125,11 @@ func (r *restorer) rows() error {
 		if len(row.Key) < 2 || !slices.Contains([]byte{projectSpace, credentialSpace, spentSpace, auditSpace, tombstoneSpace}, row.Key[0]) {
 			return badBackup("it holds an unknown row")
 		}
-		r.edits = append(r.edits, edit{row.Key, row.Value, row.Expires})
+		e := edit{row.Key, row.Value, row.Expires}
+		if entry := (AuditEntry{}); e.key[0] == auditSpace && e.decode(&entry) && entry.Occurred.After(r.lastAudited) {
+			r.lastAudited, r.restored.newestAudit = entry.Occurred, e.key
+		}
+		r.edits = append(r.edits, e)
 	}
 	return nil
 }
@@ -140,7 +165,7 @@ func (r *restorer) item() (err error) {
 		r.held += record.Bytes
 	}
 	r.edits = append(r.edits, edit{key: dbKey(recordSpace, record.ref()), value: record.sealed()})
-	r.counts.add(record.ref())
+	r.restored.add(record.ref())
 	return err
 }
 
@@ -190,9 +215,25 @@ func (r *backupReader) json(v any) error {
 	return err
 }
 
+var errCannotRead = errors.New("cannot read the backup")
+
+// source marks the errors of the file or pipe that holds a backup, which say nothing against the backup itself.
+type source struct{ io.Reader }
+
+func (s source) Read(p []byte) (int, error) {
+	n, err := s.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%w: %w", errCannotRead, err)
+	}
+	return n, err
+}
+
 func unreadable(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return refuse(ErrInvalid, "the backup is cut off")
+	}
+	if errors.Is(err, errCannotRead) {
+		return err
 	}
 	return badBackup(err.Error())
 }

@@ -1,0 +1,153 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/google/uuid"
+)
+
+// tombstones holds some erasures' tombstones, by project.
+type tombstones map[string][]tombstone
+
+// erasedOnlyIn returns the tombstones that one store has and the other lacks. That, and no clock, tells which came after a backup.
+func erasedOnlyIn(s, other *Store) (tombstones, error) {
+	found := tombstones{}
+	err := s.db.view(func(txn *badger.Txn) error {
+		return scan(txn, []byte{tombstoneSpace}, "", func(e edit) error {
+			shared, err := other.db.has(e.key)
+			if t := (tombstone{}); err == nil && !shared && e.decode(&t) {
+				found[t.Project] = append(found[t.Project], t)
+			}
+			return err
+		})
+	})
+	return found, err
+}
+
+// records returns what the erasures would have taken from a project.
+func (ts tombstones) records(p *project) map[*Record]bool {
+	var selectors []Selector
+	var subjects []string
+	for r := range ascending(p.bySubject) {
+		if len(subjects) == 0 || subjects[len(subjects)-1] != r.Subject {
+			subjects = append(subjects, r.Subject)
+		}
+	}
+	bySource := Selector{Sources: map[uuid.UUID]bool{}}
+	for _, t := range ts[p.Name] {
+		for _, source := range t.Sources {
+			bySource.Sources[source] = true
+		}
+	}
+	for _, subject := range subjects {
+		if slices.ContainsFunc(ts[p.Name], func(t tombstone) bool { return t.names(subject) }) {
+			selectors = append(selectors, Selector{Subject: subject})
+		}
+	}
+	taken := map[*Record]bool{}
+	for _, sel := range append(selectors, bySource) {
+		for _, r := range p.selected(sel) {
+			taken[r] = true
+		}
+	}
+	return taken
+}
+
+// erasures drops from the restored store whatever the old one has erased since the backup.
+func (c *carrier) erasures() error {
+	since, err := erasedOnlyIn(c.old, c.restored)
+	if err != nil {
+		return err
+	}
+	for name, restored := range c.restored.current().projects {
+		taken := since.records(restored)
+		c.addRunsOfLogs(taken, restored)
+		untraced, err := c.countUntraced(name)
+		if err != nil {
+			return err
+		}
+		c.carried.Erasures += len(since[name]) + untraced
+		if untraced > 0 || c.mayHideErasures(since[name]) {
+			if err := c.addRemoved(taken, restored); err != nil {
+				return err
+			}
+		}
+		err = c.restored.remove(func(b *batch) error {
+			p, err := b.edit(name)
+			if err != nil {
+				return err
+			}
+			for r := range taken {
+				b.drop(p, r, true)
+				c.carried.Dropped.add(r.ref())
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addRunsOfLogs takes the run of an erased log if the old store has lost it too. In the backup
+// the run may have a second log to keep it, which was gone by the time of the erasure.
+func (c *carrier) addRunsOfLogs(taken map[*Record]bool, restored *project) {
+	for r := range taken {
+		if run := restored.runOf(r); run != nil && !c.old.current().holds(run.ref()) {
+			for _, part := range append(restored.logsOf(run), run) {
+				taken[part] = true
+			}
+		}
+	}
+}
+
+// countUntraced counts a project's erasures since the backup that have an audit entry and
+// no tombstone: those that the first release made, and those whose tombstone damage took.
+func (c *carrier) countUntraced(project string) (n int, err error) {
+	err = c.old.db.view(func(txn *badger.Txn) error {
+		return scan(txn, dbKey(auditSpace, project+"/"), "", func(e edit) error {
+			var entry AuditEntry
+			if !e.decode(&entry) || entry.Operation != "erase" {
+				return nil
+			}
+			inBackup, err := c.restored.db.has(e.key)
+			if err != nil || inBackup {
+				return err
+			}
+			traced, err := c.old.db.has(dbKey(tombstoneSpace, string(entry.ID[:])))
+			if !traced {
+				n++
+			}
+			return err
+		})
+	})
+	return n, err
+}
+
+// mayHideErasures covers two gaps of a backup in format 1. An audit entry lasts only a year. And
+// the backup's runs get their sources as they are migrated, so a tombstone cannot name one by its source.
+func (c *carrier) mayHideErasures(since []tombstone) bool {
+	return c.backup.format == 1 && (c.backup.Taken.AddDate(1, 0, 0).Before(c.old.now()) ||
+		slices.ContainsFunc(since, func(t tombstone) bool { return len(t.Sources) > 0 }))
+}
+
+// addRemoved takes every record that the old store has removed, for any reason, since nothing tells which of them were erased.
+// An artifact's id stays spent for good. That of a log or a run does not, so one counts as removed if the old store lacks it.
+func (c *carrier) addRemoved(taken map[*Record]bool, restored *project) error {
+	old := c.old.current()
+	for r := range ascending(restored.byID) {
+		removed := !old.holds(r.ref())
+		if removed && r.IsArtifact() {
+			var err error
+			if removed, err = c.old.db.has(dbKey(spentSpace, r.ref())); err != nil {
+				return err
+			}
+		}
+		if removed {
+			taken[r] = true
+		}
+	}
+	return nil
+}
