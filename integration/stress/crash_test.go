@@ -144,15 +144,20 @@ func (w *writer) verify(b *rig.Box, c *client.Client, all []api.Artifact, subjec
 	}
 }
 
+func newWriters(t *testing.T) []*writer {
+	writers := make([]*writer, 6)
+	for i := range writers {
+		writers[i] = &writer{t: t, name: fmt.Sprint("w", i), random: randomFor(i), held: map[string]version{}, logs: map[string][]byte{}, done: map[string]int{}}
+	}
+	return writers
+}
+
 func TestCrashes(t *testing.T) {
 	b := rig.New(t)
 	b.Serve()
 	mount := b.Mount()
 	allow(b, b.Client(), 1<<30, 100_000)
-	writers := make([]*writer, 6)
-	for i := range writers {
-		writers[i] = &writer{t: t, name: fmt.Sprint("w", i), random: randomFor(i), held: map[string]version{}, logs: map[string][]byte{}, done: map[string]int{}}
-	}
+	writers := newWriters(t)
 	random, crashes := randomFor(-1), sized(12, 500)
 	for range crashes {
 		c := b.Client()
@@ -188,7 +193,12 @@ func TestCrashes(t *testing.T) {
 		}
 		c.Close()
 	}
+	t.Logf("%d crashes; audited: %v", crashes, checkAudit(t, b, writers))
+}
 
+// checkAudit requires one entry for each write that was done, and returns the entries' counts by operation.
+func checkAudit(t *testing.T, b *rig.Box, writers []*writer) map[string]int {
+	t.Helper()
 	audited := map[string]int{}
 	for entry, err := range b.Client().Audit(t.Context()) {
 		rig.Check(t, err)
@@ -203,7 +213,7 @@ func TestCrashes(t *testing.T) {
 			t.Errorf("%s: %d done, %d audited", operation, done, audited[operation])
 		}
 	}
-	t.Logf("%d crashes; audited: %v", crashes, audited)
+	return audited
 }
 
 func crashWhileStarting(t *testing.T, b *rig.Box, after time.Duration) {
