@@ -96,7 +96,7 @@ func (s *Store) commit(first *request) {
 	requests := []*request{first}
 	refusals := []error{first.stage(b)}
 gather:
-	for len(requests) < maxBatch && len(b.edits) <= editsPerTxn-maxWriteEdits {
+	for len(requests) < maxBatch && len(b.edits) <= editsPerTxn-maxWriteEdits && s.Failure() == nil {
 		select {
 		case req := <-s.writes:
 			requests = append(requests, req)

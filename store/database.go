@@ -78,7 +78,7 @@ func (d *database) Close() error {
 	if d.failure.err() != nil {
 		return d.dir.Close()
 	}
-	return errors.Join(d.DB.Close(), d.dir.Close())
+	return errors.Join(d.failure.unlessFailed(d.DB.Close), d.dir.Close())
 }
 
 func openBadger(opts badger.Options) (db *badger.DB, err error) {

@@ -36,7 +36,7 @@ func (f *failure) err() error {
 	}
 }
 
-// unlessFailed runs a call that makes Badger write, and does not wait for one that badgerLog has stopped.
+// unlessFailed runs a call that makes Badger write, and does not wait for one that will never return: see badgerLog.
 func (f *failure) unlessFailed(write func() error) error {
 	if err := f.err(); err != nil {
 		return err
@@ -51,40 +51,38 @@ func (f *failure) unlessFailed(write func() error) error {
 	}
 }
 
-// badgerLog hears of the errors that Badger does not return. Only a failed sync of the value log puts data at risk.
-// A failed flush or compaction keeps the files that it would have replaced, and is tried again.
+// badgerLog hears of the errors that Badger does not return. Its other messages repeat
+// an error that it also returns, or are about damage that the seals find, and some print keys.
 type badgerLog struct {
 	failure *failure
 	logger  *slog.Logger
-
-	mu   sync.Mutex
-	last string // the format of the last message passed on
+	warned  sync.Once
 }
 
-// valueLogSyncFailed starts the message, in Badger's value.go, whose argument is the error of msync.
-const valueLogSyncFailed = "Error while curlf sync"
+// How those messages start, in Badger's value.go, db.go and levels.go. The argument of each is the error.
+const (
+	valueLogSyncFailed = "Error while curlf sync"
+	flushFailed        = "error flushing memtable"
+	compactionFailed   = "While running doCompact"
+)
 
 func (l *badgerLog) Errorf(format string, args ...any) {
-	if strings.HasPrefix(format, valueLogSyncFailed) {
-		_ = l.failure.set(fmt.Errorf("cannot sync the value log: %v", fmt.Sprint(args...)))
+	switch {
+	case strings.HasPrefix(format, valueLogSyncFailed):
+		_ = l.failure.set(fmt.Errorf("cannot sync the value log: %s", fmt.Sprint(args...)))
 		// This is Badger's one writing goroutine. If it went on, it would point the keys at values that are not
 		// on disk, in place of those that are, and a garbage collection would then delete the good copies.
 		select {}
+	case strings.HasPrefix(format, flushFailed):
+		// The write-ahead log still has everything. But Badger tries again for ever, and meanwhile writes and Close hang.
+		_ = l.failure.set(fmt.Errorf("cannot write a table: %s", fmt.Sprint(args...)))
 	}
-	l.Warningf(format, args...)
 }
 
-// Warningf passes on what goes wrong with a flush or a compaction, once however often it is tried.
-// Badger's other messages repeat an error that it also returns, and some of them print keys.
+// Warningf tells of a failed compaction once. That keeps the files it would have replaced, and is tried again many times a second.
 func (l *badgerLog) Warningf(format string, args ...any) {
-	if !strings.Contains(format, "flushing memtable") && !strings.Contains(format, "running doCompact") {
-		return
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if format != l.last {
-		l.last = format
-		l.logger.Warn("Badger cannot write a table, and will try again", "error", machineFault(fmt.Sprint(args...)))
+	if strings.HasPrefix(format, compactionFailed) {
+		l.warned.Do(func() { l.logger.Warn("Badger cannot compact its tables, and will try again", "error", firstLine(fmt.Sprint(args...))) })
 	}
 }
 

@@ -83,6 +83,19 @@ func TestFailedSyncFailsTheWrite(t *testing.T) {
 	}
 }
 
+// A stop flushes the write-ahead log into a table, which Badger would try for ever.
+func TestDaemonStopsOnADeadDisk(t *testing.T) {
+	m := newMachine(t)
+	daemon := m.Serve("--no-mount")
+	_, err := save(m.Box, m.Client(), "ann", "plan", 10)
+	rig.Check(t, err)
+	m.cutPower()
+	rig.Check(t, daemon.Process.Signal(syscall.SIGTERM))
+	rig.Eventually(t, "it has stopped", func() bool { return !rig.Alive(daemon.Process.Pid) })
+	m.reboot()
+	m.Must("artifact", "get", "ann/file/plan")
+}
+
 func TestFaultsOfTheMachineAreNotDamage(t *testing.T) {
 	b := rig.NewAs(t, syscall.Credential{Uid: 54321, Gid: 54321})
 	b.Serve("--no-mount")
