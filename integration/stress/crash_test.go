@@ -45,6 +45,17 @@ type version struct {
 
 func (w *writer) subject() string { return fmt.Sprintf("%s-generation-%d-", w.name, w.erased) }
 
+// work goes on until the daemon is gone.
+func (w *writer) work(c *client.Client) {
+	var err error
+	for err == nil {
+		err = w.step(w.t.Context(), c)
+	}
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code != api.Unavailable {
+		w.t.Errorf("refused: %v", err)
+	}
+}
+
 func (w *writer) step(ctx context.Context, c *client.Client) error {
 	w.counter++
 	content := payload(fmt.Sprint(w.subject(), w.counter), w.random.IntN(30000))
@@ -163,15 +174,7 @@ func TestCrashes(t *testing.T) {
 		c := b.Client()
 		var working sync.WaitGroup
 		for _, w := range writers {
-			working.Go(func() {
-				var err error
-				for err == nil {
-					err = w.step(t.Context(), c)
-				}
-				if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code != api.Unavailable {
-					t.Errorf("refused: %v", err)
-				}
-			})
+			working.Go(func() { w.work(c) })
 		}
 		time.Sleep(time.Duration(random.IntN(150)) * time.Millisecond)
 		b.Crash()

@@ -70,7 +70,7 @@ func (m machine) reboot() {
 
 func TestPowerCuts(t *testing.T) {
 	m := newMachine(t)
-	m.Serve()
+	daemon := m.Serve()
 	mount := m.Mount()
 	allow(m.Box, m.Client(), 1<<30, 100_000)
 	writers, random, cuts := newWriters(t), randomFor(-1), sized(5, 200)
@@ -79,20 +79,19 @@ func TestPowerCuts(t *testing.T) {
 		c := m.Client()
 		var working sync.WaitGroup
 		for _, w := range writers {
-			// The daemon outlives its disk for a moment, in which it must acknowledge nothing.
-			working.Go(func() {
-				for w.step(t.Context(), c) == nil {
-				}
-			})
+			working.Go(func() { w.work(c) })
 		}
 		// One cut in ten comes late enough for some logs to have been synced.
 		time.Sleep(time.Duration(random.IntN(150)+random.IntN(10)/9*1200) * time.Millisecond)
+		// The daemon loses its power too, or it could answer after a sync that overlapped the cut, which
+		// ext4 may call a success. A sync that it has begun goes on in the kernel, and is cut in the middle.
+		rig.Check(t, daemon.Process.Kill())
 		m.cutPower()
 		working.Wait()
 		c.Close()
 		m.reboot()
 
-		m.Serve()
+		daemon = m.Serve()
 		if damage := m.Status().Damage; len(damage) > 0 {
 			t.Fatalf("damage: %v", damage)
 		}
@@ -120,9 +119,6 @@ func TestPowerCuts(t *testing.T) {
 // checkLogs requires each log whose pointer was given out to be whole, or named as damaged.
 func (m machine) checkLogs(c *client.Client, saved map[string][]byte, outcomes map[string]int) {
 	for pointer, want := range saved {
-		if pointer == "" { // the reply said that the output was not saved
-			continue
-		}
 		id := strings.TrimSuffix(filepath.Base(pointer), ".txt")
 		switch got, err := os.ReadFile(m.Data.Logs("default").Path(id + ".txt")); {
 		case err != nil:

@@ -61,12 +61,17 @@ func TestInterruptedReplace(t *testing.T) {
 			}
 			time.Sleep(time.Duration(random.Int64N(int64(whole / 10))))
 		}
+		finished := len(ended) > 0
 		if trial%2 == 0 {
 			_ = restore.Process.Kill() // it may have finished
 		} else {
 			m.cutPower()
 		}
-		succeeded := <-ended == nil
+		// After a cut it is left to end by itself, so it must not hang on a dead disk.
+		rig.Eventually(t, "the restore has ended", func() bool { return len(ended) > 0 })
+		if err := <-ended; finished && err != nil {
+			t.Fatal(err)
+		}
 		if trial%2 == 1 {
 			m.reboot()
 		}
@@ -76,7 +81,7 @@ func TestInterruptedReplace(t *testing.T) {
 
 		m.Serve("--no-mount")
 		plan := m.Must("artifact", "get", "ann/file/plan")
-		if outcomes[plan]++; plan != "backed up" && (succeeded || plan != "changed since") {
+		if outcomes[plan]++; plan != "backed up" && (finished || plan != "changed since") {
 			t.Fatalf("trial %d: the plan is %q", trial, plan)
 		}
 		left := m.Shell("ls -d " + m.Data.Path("restor*")).Stdout
