@@ -82,7 +82,9 @@ func (l *badgerLog) Errorf(format string, args ...any) {
 // Warningf tells of a failed compaction once. That keeps the files it would have replaced, and is tried again many times a second.
 func (l *badgerLog) Warningf(format string, args ...any) {
 	if strings.HasPrefix(format, compactionFailed) {
-		l.warned.Do(func() { l.logger.Warn("Badger cannot compact its tables, and will try again", "error", firstLine(fmt.Sprint(args...))) })
+		l.warned.Do(func() {
+			l.logger.Warn("Badger cannot compact its tables, and will try again", "error", firstLine(fmt.Sprint(args...)))
+		})
 	}
 }
 

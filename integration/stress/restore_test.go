@@ -92,3 +92,14 @@ func TestInterruptedReplace(t *testing.T) {
 	}
 	t.Logf("outcomes: %v", outcomes)
 }
+
+func TestRestoreWithTheLogsOnAnotherDisk(t *testing.T) {
+	m := newMachine(t)
+	if out := m.Shell("mkdir -p logs " + string(m.Data) + " && ln -s $PWD/logs " + m.Data.LogRoot()); out.Status != 0 {
+		t.Fatal(out.Stderr)
+	}
+	m.Must("restore", rig.Root(t)+"/integration/testdata/format1-backup.tar")
+	if got := m.Read(m.Path("work/logs/default/stdout_fixture1.txt")); got != m.Must("log", "read", "last") || got == "" {
+		t.Fatalf("the log holds %q", got)
+	}
+}
