@@ -24,7 +24,7 @@ func artifactCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "artifact",
 		Usage:       "keep scratchpads, checkpoints and small files",
-		Description: "ARTIFACT is an artifact's id, or its path in the mount.",
+		Description: "ARTIFACT is an artifact's id, its path in the mount, or its name.",
 		Subcommands: []*cli.Command{
 			{
 				Name: "put", Usage: "store a file or standard input, and print its path", ArgsUsage: "[FILE]", Action: withClient(putArtifact),
@@ -65,12 +65,20 @@ func artifactCommand() *cli.Command {
 	}
 }
 
-// artifactID takes an id or a path, which may be relative or lead through links.
-func artifactID(c *cli.Context, daemon *client.Client, idOrPath string) (string, error) {
-	if uuid.Validate(idOrPath) != nil {
-		idOrPath = home.Resolve(absolute(idOrPath))
+// artifactID takes an id, a path or a name. A path may be relative or lead through
+// links. It comes before a name, because in the mount a bare name means the file in this folder.
+func artifactID(c *cli.Context, daemon *client.Client, ref string) (string, error) {
+	if uuid.Validate(ref) == nil {
+		return ref, nil
 	}
-	return daemon.ID(c.Context, idOrPath)
+	id, err := daemon.ID(c.Context, home.Resolve(absolute(ref)))
+	if !errors.Is(err, api.NotFound) {
+		return id, err
+	}
+	if id, found := daemon.Named(c.Context, subject(c), ref); found {
+		return id, nil
+	}
+	return "", fmt.Errorf("%w, or the name of one of subject %q", err, subject(c))
 }
 
 func putArtifact(c *cli.Context, daemon *client.Client) error {

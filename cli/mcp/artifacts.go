@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/google/uuid"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"spillway/daemon/api"
@@ -63,12 +62,8 @@ func (s *server) putArtifact(ctx context.Context, in artifactPut) (string, error
 
 // find prefers a name to a path, since a name may look like one.
 func (s *server) find(ctx context.Context, ref string) (id string, err error) {
-	if uuid.Validate(ref) != nil {
-		for _, kind := range []string{defaultKind, "state"} {
-			if found, err := client.Call(ctx, s.daemon, api.FindArtifact, api.Find{Subject: s.Subject, Kind: kind, Name: ref}); err == nil {
-				return found.ID, nil
-			}
-		}
+	if id, found := s.daemon.Named(ctx, s.Subject, ref); found {
+		return id, nil
 	}
 	return s.daemon.ID(ctx, ref)
 }

@@ -59,6 +59,19 @@ func (c *Client) ID(ctx context.Context, idOrPath string) (string, error) {
 	return found.ID, err
 }
 
+// Named returns the id of a subject's file, or else state, with a name.
+func (c *Client) Named(ctx context.Context, subject, name string) (id string, found bool) {
+	if uuid.Validate(name) == nil {
+		return "", false
+	}
+	for _, kind := range []string{"file", "state"} {
+		if artifact, err := Call(ctx, c, api.FindArtifact, api.Find{Subject: subject, Kind: kind, Name: name}); err == nil {
+			return artifact.ID, true
+		}
+	}
+	return "", false
+}
+
 // Remove deletes an artifact. If the request names no version, whichever is current goes.
 func (c *Client) Remove(ctx context.Context, request api.Delete) (api.Deleted, error) {
 	if request.ExpectedVersion == "" {
