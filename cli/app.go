@@ -15,17 +15,20 @@ import (
 	"spillway/daemon"
 	"spillway/daemon/supervisor"
 	"spillway/spill"
+	"spillway/spill/editor"
 	"spillway/spill/proc"
 )
 
 // Main runs the program and returns its exit status.
-func Main(args []string) int {
-	if status, handled := runHelper(args); handled {
+func Main() int {
+	retitle := proc.DetachArguments()
+	if status, handled := runHelper(os.Args, retitle); handled {
 		return status
 	}
 	app := newApp()
-	args, leaf := arrange(app, args)
+	args, leaf := arrange(app, os.Args)
 	if leaf == "run" {
+		retitle("spillway run")
 		// urfave/cli sets up every command and flag that it is given, and each wrapped command would wait for that.
 		app.Commands, app.Flags = []*cli.Command{app.Command(leaf)}, nil
 	}
@@ -86,6 +89,9 @@ func hasStringFlag(flags []cli.Flag, name string) bool {
 
 func chooseSubcommand(c *cli.Context) error {
 	if c.NArg() > 0 {
+		if nearest := nearestCommand(c.Command, c.Args().First()); nearest != "" {
+			return fmt.Errorf("unknown command %q: did you mean `%s`?", c.Args().First(), nearest)
+		}
 		return usageError(c, fmt.Errorf("unknown command %q", c.Args().First()), false)
 	}
 	if c.Command.Name == c.App.Name {
@@ -109,15 +115,18 @@ func wantArgs(c *cli.Context, least, most int) error {
 }
 
 // runHelper runs the commands by which the program serves itself.
-func runHelper(args []string) (status int, handled bool) {
+func runHelper(args []string, retitle func(string)) (status int, handled bool) {
 	switch {
 	case len(args) == 2 && args[1] == supervisor.Command:
 		nameProcess()
 		return exitStatus(supervisor.Main(context.Background()), spill.StatusFailed), true
 	case len(args) >= 4 && args[1] == harness.WrapCommand:
+		retitle("spillway " + harness.WrapCommand)
 		return runWrapped(args[2], args[3], args[4:]), true
 	case len(args) == 3 && args[1] == daemon.ProbeCommand:
 		return exitStatus(daemon.Probe(args[2]), 1), true
+	case len(args) >= 4 && args[1] == editor.Command:
+		return exitStatus(editor.Run(args[2], args[3:]), 1), true
 	case len(args) == 4 && args[1] == proc.AbandonCommand:
 		proc.Abandon(args[2], args[3])
 		return 0, true

@@ -43,6 +43,8 @@ func arrange(app *cli.App, args []string) (arranged []string, leaf string) {
 	}
 	if len(operands) > 0 && len(command.Subcommands) == 0 {
 		flags = append(flags, "--")
+	} else if len(operands) > 0 { // the command is unknown, and so would its flags be
+		flags = nil
 	}
 	return slices.Concat(args[:1], names, flags, operands), command.Name
 }

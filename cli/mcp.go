@@ -11,12 +11,17 @@ func mcpCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "mcp",
 		Usage: "serve commands, logs and artifacts as MCP tools, on standard input and output",
+		Flags: []cli.Flag{budgetFlag()},
 		Action: func(c *cli.Context) error {
 			t, err := target(c)
 			if err != nil {
 				return err
 			}
-			return mcp.Serve(proc.UntilSignal(c.Context), t, mcp.Caller{Subject: subject(c), Session: c.String("session")}, version())
+			caller := mcp.Caller{Subject: subject(c), Session: c.String("session")}
+			if caller.Budget, err = budget(c); err != nil {
+				return err
+			}
+			return mcp.Serve(proc.UntilSignal(c.Context), t, caller, version())
 		},
 	}
 }

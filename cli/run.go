@@ -11,7 +11,6 @@ import (
 
 	"spillway/daemon/supervisor"
 	"spillway/spill"
-	"spillway/spill/proc"
 	"spillway/spill/shell"
 )
 
@@ -82,23 +81,15 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	var result spill.Result
-	reply := func(r spill.Result) error {
-		result = r
+	var exit status
+	err = supervisor.Run(c.Context, task, supervisor.Foreground{Stdin: stdin, OneReader: c.Bool("json"), Reply: func(r spill.Result) error {
+		exit = status(r.Status)
 		return printResult(c, r)
-	}
-	if task.Spec.MayBecomeJob() {
-		// A job's supervisor must outlive this process.
-		if result, err = supervisor.Start(proc.UntilSignal(c.Context), task, supervisor.Process{Stdin: stdin, Tethered: true}); err == nil {
-			err = reply(result)
-		}
-	} else {
-		err = supervisor.Run(c.Context, task, stdin, nil, reply)
-	}
+	}})
 	if err != nil {
 		return err
 	}
-	return status(result.Status)
+	return exit
 }
 
 // commandInput passes on a pipe or a file, but not a terminal, where a prompt would wait unseen.

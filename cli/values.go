@@ -16,7 +16,7 @@ import (
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print JSON"} }
 
 func budgetFlag() cli.Flag {
-	return &cli.StringFlag{Name: "max-output-size", Usage: "show at most `SIZE` of each stream (default: 10000)"}
+	return &cli.StringFlag{Name: "max-output-size", EnvVars: []string{"SPILLWAY_MAX_OUTPUT_SIZE"}, Usage: "show at most `SIZE` of each stream (default: 10000)"}
 }
 
 // size reads a flag such as 4000, 10MB or 1GiB. An absent one is 0.

@@ -32,9 +32,12 @@ func runWrapped(name, original string, rest []string) int {
 
 func parseDestination(flags []string) (d harness.Destination, err error) {
 	app := &cli.App{
-		Flags: daemonFlags(), DisableSliceFlagSeparator: true, Writer: io.Discard, ExitErrHandler: func(*cli.Context, error) {},
+		Flags: append(daemonFlags(), budgetFlag()), DisableSliceFlagSeparator: true, Writer: io.Discard, ExitErrHandler: func(*cli.Context, error) {},
 		Action: func(c *cli.Context) (err error) {
 			d.Subject, d.Session = subject(c), c.String("session")
+			if d.Budget, err = budget(c); err != nil {
+				return err
+			}
 			d.Target, err = target(c)
 			return err
 		},

@@ -176,7 +176,7 @@ func TestCallerThatGoesAwayStopsItsCommand(t *testing.T) {
 			_ = cmd.Wait()
 			stopped(t, b)
 			if signal != syscall.SIGKILL {
-				equal(t, "status", cmd.ProcessState.ExitCode(), 128+int(signal))
+				equal(t, "the signal that ended it", cmd.ProcessState.Sys().(syscall.WaitStatus).Signal(), signal)
 				equal(t, "the pointer", b.Read(pointerIn(t, stdout.String())), sequence(20000))
 			}
 		})

@@ -175,7 +175,7 @@ func TestUnwantedBulkOutputLeavesNoLog(t *testing.T) {
 func TestProgramThatIgnoresSIGPIPEHasNotFailed(t *testing.T) {
 	t.Parallel()
 	b := rig.New(t)
-	rig.Check(t, os.WriteFile(b.Path("work", "deaf"), []byte("#!/bin/sh\ntrap '' PIPE\nseq 90000\n"), 0o755))
+	rig.Check(t, os.WriteFile(b.Path("work", "deaf"), []byte("#!/bin/sh\ntrap '' PIPE\nprintf '50000\\nx'; seq -s x 900000\n"), 0o755))
 	for _, line := range []string{"./deaf | head -1", "echo 90000 | xargs seq 2>/dev/null | head -1"} {
 		lacks(t, b.Run("run", "-c", line).Stderr, "spillway")
 	}

@@ -64,7 +64,11 @@ func (c toolCall) await(part string) string {
 
 func (c toolCall) end() rig.Output {
 	_ = c.cmd.Wait() // the status tells
-	return rig.Output{Stdout: c.b.Read(c.output), Status: c.cmd.ProcessState.ExitCode()}
+	status := c.cmd.ProcessState.ExitCode()
+	if ended := c.cmd.ProcessState.Sys().(syscall.WaitStatus); ended.Signaled() {
+		status = -int(ended.Signal())
+	}
+	return rig.Output{Stdout: c.b.Read(c.output), Status: status}
 }
 
 func (c toolCall) release() rig.Output {
@@ -134,29 +138,42 @@ func TestWrappedLongCommand(t *testing.T) {
 	stopped := startToolCall(b, claudePrefix(b), buryingScript+"; sleep 100")
 
 	live := regexp.MustCompile(`Live log: (.+)\]\n`)
-	soFar := loud.await("]\n")
+	soFar := loud.await("Live log")
 	holds(t, soFar, "ok   case 1\n")
 	holds(t, b.Read(live.FindStringSubmatch(soFar)[1]), buriedLine)
 
 	stopped.await("Live log")
 	rig.Check(t, stopped.cmd.Process.Signal(syscall.SIGTERM))
 	out := stopped.end()
-	equal(t, "status after TERM", out.Status, 143)
+	equal(t, "status after TERM", out.Status, -15)
 	holds(t, out.Stdout, buriedLine)
 	accountsFor(t, out.Stdout, b.Read(pointerIn(t, out.Stdout)))
 
 	quiet.await("Live log")
-	equal(t, "a slow success", regexp.MustCompile(`\[spillway: .*\]\n`).ReplaceAllString(quiet.release().Stdout, ""), "ready\n"+sequence(5000))
+	equal(t, "a slow success", quiet.release().Stdout, "ready"+sequence(5000))
 
-	// The echo comes before anyone knows that the output will be kept, so only the log is masked.
 	out = loud.end()
 	log := b.Read(pointerIn(t, out.Stdout))
-	lacks(t, log, token)
-	masked, _, _ := strings.Cut(log, "\n")
-	accountsFor(t, strings.Replace(out.Stdout, token, masked, 1), log)
+	lacks(t, soFar+out.Stdout+log, token)
+	accountsFor(t, out.Stdout, log)
 	if holds(t, out.Stdout, buriedLine); len(out.Stdout) > 9980 {
 		t.Errorf("the echo and the preview come to %d bytes", len(out.Stdout))
 	}
+}
+
+// Claude Code sends no signal at its timeout, and shows the end of what the file holds by then.
+func TestWrappedOutputEndsWhereTheCommandHangs(t *testing.T) {
+	b := wrappedBox(t, "claude")
+	const hang = "; printf HANGS; " + untilReleased + "; echo ' no more'"
+	small := startToolCall(b, claudePrefix(b), "seq 2000; sleep .4; seq 2001 3000"+hang)
+	big := startToolCall(b, claudePrefix(b), "seq 20000; sleep .4; seq 20001 30000"+hang)
+	holds(t, small.await("HANGS"), sequence(3000)+"HANGS")
+	soFar := big.await("\n30000\nHANGS\n[spillway: still running. Live log: ")
+	equal(t, "the pointer", b.Read(pointerIn(t, soFar)), sequence(30000)+"HANGS")
+	equal(t, "within the budget", len(soFar) < 10_000, true)
+
+	equal(t, "a small reply", small.release().Stdout, sequence(3000)+"HANGS no more\n")
+	accountsFor(t, big.end().Stdout, sequence(30000)+"HANGS no more\n")
 }
 
 func TestWrappedBackgroundChild(t *testing.T) {
@@ -173,8 +190,8 @@ func TestWrappedBackgroundChild(t *testing.T) {
 func TestWrappedWithNowhereToSave(t *testing.T) {
 	b := wrappedBox(t, "claude", "--min-free", "1000TB")
 	holds(t, claudeTool(b, buryingScript+"; exit 1").Stdout, buriedLine, "was not saved")
-	call := startToolCall(b, claudePrefix(b), "seq 2000; "+untilReleased+"; seq 2001 99999")
-	call.await("\n2000\n")
+	call := startToolCall(b, claudePrefix(b), "seq 2000; sleep 4; echo 2001; "+untilReleased+"; seq 2002 99999")
+	call.await("\n2001\n")
 	equal(t, "a long command, which has no live log", call.release().Stdout, sequence(99_999))
 }
 

@@ -3,62 +3,59 @@ package spill
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"spillway/spill/logdir"
+	"spillway/spill/proc"
 )
 
-// Enter gives this process the command's directory and environment, which the command then inherits.
-func (s *Spec) Enter() error {
-	s.Home = os.Getenv("HOME") // the command may be given another
+// Enter gives this process the command's directory, which the command then inherits.
+func (s Spec) Enter() error {
 	if s.Cwd != "" {
 		if err := os.Chdir(s.Cwd); err != nil {
 			return fmt.Errorf("cwd %q cannot be used: %w", s.Cwd, logdir.Cause(err))
 		}
-		if err := os.Setenv("PWD", s.Cwd); err != nil {
-			return err
-		}
-	}
-	// A spillway that the command runs is then in the same session, and finds this session's last log.
-	if s.Session != "" {
-		if err := os.Setenv(SessionVariable, s.Session); err != nil {
-			return err
-		}
-	}
-	for name, value := range s.Env {
-		if err := os.Setenv(name, value); err != nil {
-			return err
-		}
 	}
 	return nil
-}
-
-// derivedVariable repeats SessionVariable where a wrapper or an MCP server made the name up.
-const derivedVariable = "SPILLWAY_DERIVED_SESSION"
-
-// OwnSession returns the session of a wrapper or an MCP server: the one that the user chose, or else the
-// one that it derived. A name that was derived for an outer agent, and inherited from its command, is nobody's choice.
-func OwnSession(chosen, derived string) string {
-	if chosen != "" && chosen != os.Getenv(derivedVariable) {
-		return chosen
-	}
-	_ = os.Setenv(derivedVariable, derived) // a name that cannot be set is refused with the request
-	return derived
 }
 
 func (s Spec) argv() []string {
 	if len(s.Argv) > 0 {
 		return s.Argv
 	}
-	// "--" keeps a line that starts with a dash from being taken for an option.
-	for _, shell := range []string{"bash", "/bin/bash"} {
-		if _, err := exec.LookPath(shell); err == nil {
-			return []string{shell, "-c", "--", s.Command}
+	shell := "bash"
+	if _, err := proc.LookPath(shell, s.getenv("PATH")); err != nil {
+		shell = "/bin/bash"
+		if _, err := proc.LookPath(shell, ""); err != nil {
+			shell = "/bin/sh"
 		}
 	}
-	return []string{"/bin/sh", "-c", "--", s.Command}
+	if len(s.Command) > maxArgument {
+		return inPieces(shell, s.Command)
+	}
+	// "--" keeps a line that starts with a dash from being taken for an option.
+	return []string{shell, "-c", "--", s.Command}
+}
+
+// maxArgument is the kernel's limit on one argument, less its NUL.
+const maxArgument = 128<<10 - 1
+
+// inPieces passes a line that is too long for one argument as several, which the shell joins again.
+func inPieces(shell, line string) []string {
+	var pieces []string
+	var joined strings.Builder
+	for line != "" {
+		end := min(len(line), maxArgument)
+		for end < len(line) && end > maxArgument-utf8.UTFMax && !utf8.RuneStart(line[end]) {
+			end--
+		}
+		pieces, line = append(pieces, line[:end]), line[end:]
+		fmt.Fprintf(&joined, "${%d}", len(pieces))
+	}
+	// "set --" leaves the line with no arguments, as it would have had.
+	return append([]string{shell, "-c", `eval "set --; ` + joined.String() + `"`, shell}, pieces...)
 }
 
 // label is the command as a person would have typed it.

@@ -4,23 +4,15 @@ import (
 	"bytes"
 	"io"
 	"strings"
-	"time"
 	"unicode/utf8"
-
-	"spillway/spill/preview"
 )
 
-const (
-	// echoAfter lets a quick command keep its whole budget for the preview.
-	echoAfter   = 250 * time.Millisecond
-	followAfter = 3 * time.Second
-	// spareLines is room for what a caller adds to a failure or a preview, such as the exit status.
-	spareLines = 4
-)
+// spareLines is room for what a caller adds to a failure or a preview, such as the exit status.
+const spareLines = 4
 
 // echo shows the first of a stream as it comes, for a caller that watches a long command.
 type echo struct {
-	to    io.Writer // nil until the command has run for echoAfter
+	to    io.Writer // nil until the command has run for showEvery
 	limit int
 	shown int    // bytes of the stream
 	said  []byte // those bytes, and our own lines
@@ -57,7 +49,7 @@ func (e *echo) show(start, last []byte) {
 }
 
 func (e *echo) say(text []byte) {
-	_, _ = e.to.Write(text) // a caller that has gone is noticed by its signal
+	_, _ = e.to.Write(text) // a reader that has gone comes as an Event
 	e.said = append(e.said, text...)
 }
 
@@ -67,30 +59,6 @@ func (e *echo) notice(line string) {
 		line = "\n" + line
 	}
 	e.say([]byte(line + "\n"))
-}
-
-func (s *stream) startEcho(to io.Writer) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.echo.to = to
-	s.echo.show(s.visible, nil)
-}
-
-// echoPointer tells the watcher where the rest of the stream can be followed.
-// If that is nowhere, it catches up and holds nothing back from then on.
-func (s *stream) echoPointer(pointer string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case pointer != "":
-		s.echo.notice("[spillway: still running; only its first output shows until it ends. Live log: " + pointer + "]")
-		return
-	case s.over:
-		s.echo.say([]byte(s.render(preview.Options{Unknown: true})))
-	default:
-		s.echo.say(s.visible[s.echo.shown:])
-	}
-	s.echo.everything = true
 }
 
 // fitsLines reports whether a reply, after the echo, is within MaxLines. What follows the last newline counts, even if empty.

@@ -130,7 +130,7 @@ func (r *recorder) createLog(stream string, provisional bool, mirror io.Writer) 
 func (r *recorder) spillDir() string {
 	dir := r.spec.SpillDir
 	if dir == "" && !r.spec.StoreOnly {
-		dir = os.Getenv(DirVariable)
+		dir = r.spec.getenv(DirVariable)
 	}
 	if dir = ExpandHome(dir); dir == "" || filepath.IsAbs(dir) {
 		return dir

@@ -2,6 +2,7 @@ package spill
 
 import (
 	"fmt"
+	"strings"
 
 	"spillway/spill/logdir"
 	"spillway/spill/proc"
@@ -65,10 +66,14 @@ func Ended(exitCode int, timedOut bool) Result {
 // StillRunning returns the result of a job that has not ended.
 func StillRunning(job string) Result { return Result{ExitCode: -1, Running: true, JobID: job} }
 
-func notStarted(program string, err error) Result {
+func notStarted(argv []string, err error) Result {
+	program := argv[0]
 	r := Result{ExitCode: -1, Status: StatusCannotRun, Error: fmt.Sprintf("cannot run %q: %v", program, logdir.Cause(err))}
 	if proc.NotFound(err) {
 		r.Status = StatusNotFound
+		if strings.ContainsAny(program, " \t\n|&;<>=$") {
+			r.Error += "; for a shell line, use -c: spillway run -c " + Quote(strings.Join(argv, " "))
+		}
 	}
 	r.Stderr = "spillway: " + r.Error + "\n"
 	return r

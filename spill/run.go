@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,8 +27,14 @@ type supervisor struct {
 	command        *proc.Command
 	stdout, stderr *stream
 	line           *observedLine
-	// stopped is set if we ended the command.
-	stopped bool
+	// pipes holds our end of each stream's pipe, by the stream's name.
+	pipes map[string]*os.File
+	// ended gets the command's end from enforce, and killed tells enforce that the job's owner has asked it to stop.
+	ended  chan history.End
+	killed chan struct{}
+	// stopped is set once we begin to end the command.
+	stopped atomic.Bool
+	live    liveView
 	// matched gets a signal when the output matches the request's Until.
 	matched chan struct{}
 	replied bool
@@ -38,7 +45,10 @@ type supervisor struct {
 // first, and wait for no other child meanwhile.
 func Run(ctx context.Context, spec Spec, host Host, caller Caller) error {
 	cwd, _ := syscall.Getwd() // with no links in it, so that two names for one folder compare equal
-	s := &supervisor{pipeline: pipeline{recorder: newRecorder(spec, host, cwd)}, caller: caller, matched: make(chan struct{}, 1)}
+	s := &supervisor{
+		pipeline: pipeline{recorder: newRecorder(spec, host, cwd)}, caller: caller, pipes: map[string]*os.File{},
+		ended: make(chan history.End, 1), killed: make(chan struct{}), matched: make(chan struct{}, 1),
+	}
 	defer s.close()
 	ends, err := s.openPipes()
 	if err != nil {
@@ -46,17 +56,20 @@ func Run(ctx context.Context, spec Spec, host Host, caller Caller) error {
 	}
 	argv, line := observeLine(s.recorder)
 	s.line = line
-	s.command, err = proc.Start(argv, caller.Stdin, ends[0], ends[len(ends)-1])
+	s.command, err = proc.Start(argv, spec.environ(), caller.Stdin, ends[0], ends[len(ends)-1])
 	for _, end := range ends {
 		end.Close()
 	}
+	if err == nil {
+		go func() { s.ended <- s.enforce(ctx) }()
+	}
 	s.begin() // after the start, so that the command does not wait for it
 	if err != nil {
-		result := notStarted(argv[0], err)
+		result := notStarted(argv, err)
 		s.end(history.End{ExitCode: &result.Status, Shown: int64(len(result.Stderr))})
 		return caller.Reply(result)
 	}
-	return s.conclude(s.watch(ctx))
+	return s.conclude(s.watch())
 }
 
 // openPipes connects a pipe to each stream, and returns the ends for the command. With Merge, stderr holds only our notices.
@@ -71,7 +84,7 @@ func (s *supervisor) openPipes() (ends []*os.File, err error) {
 	if s.caller.Echo != nil {
 		s.stdout.echo.limit = s.spec.Budget() / 4
 	}
-	for _, to := range append(stdoutInputs, stderrInputs...) {
+	for i, to := range append(stdoutInputs, stderrInputs...) {
 		read, write, err := os.Pipe()
 		if err != nil {
 			return nil, err
@@ -80,7 +93,7 @@ func (s *supervisor) openPipes() (ends []*os.File, err error) {
 			to = io.MultiWriter(to, retrieve.NewWatcher(regexp.MustCompile(s.spec.Until), s.matched))
 		}
 		s.connect(read, to)
-		ends = append(ends, write)
+		s.pipes[s.streams[i].name], ends = read, append(ends, write)
 	}
 	return ends, nil
 }
@@ -93,58 +106,39 @@ func after(seconds float64) <-chan time.Time {
 	return time.After(Seconds(seconds))
 }
 
-// watch returns once the command has ended, by itself or not.
-func (s *supervisor) watch(ctx context.Context) history.End {
-	timeout, waited := after(s.spec.Timeout), after(s.spec.Wait)
-	var echoing, following, polling <-chan time.Time
+// watch keeps the caller informed until the command has ended. What it does may block, so it leaves stopping the command to enforce.
+func (s *supervisor) watch() history.End {
+	waited := after(s.spec.Wait)
+	var showing, polling <-chan time.Time
 	if s.caller.Echo != nil {
-		echoing = time.After(echoAfter)
+		showing = time.Tick(showEvery)
 	}
 	for {
 		select {
-		case exitCode := <-s.command.Exited:
-			return history.End{ExitCode: &exitCode}
-		case <-timeout:
-			s.stop(syscall.SIGTERM)
-			s.stderr.notices = []string{fmt.Sprintf("[spillway: the command timed out after %v and was stopped]", Seconds(s.spec.Timeout))}
-			return history.End{ExitCode: new(-1), TimedOut: true}
-		case <-ctx.Done():
-			return history.End{ExitCode: new(s.stop(proc.SignalOf(ctx)))}
-		case <-echoing:
-			s.stdout.startEcho(s.caller.Echo)
-			following = time.After(followAfter - echoAfter)
-		case <-following:
-			s.stdout.echoPointer(s.livePointer())
+		case end := <-s.ended:
+			return end
+		case <-showing:
+			s.showProgress()
 		case <-waited:
 			polling = s.replyAsJob()
 		case <-s.matched:
 			polling = s.replyAsJob()
 		case <-polling:
 			if s.side.AskedToStop() {
-				return history.End{ExitCode: new(s.stop(syscall.SIGTERM)), Killed: true}
+				close(s.killed)
+				return <-s.ended
 			}
 		}
 	}
 }
 
-func (s *supervisor) stop(first syscall.Signal) (exitCode int) {
-	s.stopped = true
-	s.line.ignoreReports()
-	return s.command.Stop(first)
-}
-
-// livePointer is where the output can be followed. Behind a filter such as tail, that is before the filter.
-func (s *supervisor) livePointer() string {
-	name := s.stdout.logName()
-	for _, stage := range s.line.running() {
-		name = stage.Log
-	}
-	return s.follow()[name].Pointer
-}
-
 // replyAsJob replies while the command runs, and returns when to look for a request to stop.
 func (s *supervisor) replyAsJob() <-chan time.Time {
 	if !s.replied {
+		// This may wait for a daemon, and the command may be stopped meanwhile.
+		if s.follow(); s.stopped.Load() {
+			return nil
+		}
 		s.replied = true
 		result := StillRunning(s.run.ID)
 		result.ExecutionTime = time.Since(s.run.Started).Seconds()
@@ -162,7 +156,9 @@ func (s *supervisor) replyAsJob() <-chan time.Time {
 
 // conclude takes the rest of the output, records the run's end, and replies unless a job has done so already.
 func (s *supervisor) conclude(end history.End) error {
-	end.Duration = time.Since(s.run.Started)
+	if end.TimedOut {
+		s.stderr.notices = append(s.stderr.notices, fmt.Sprintf("[spillway: the command timed out after %v and was stopped]", Seconds(s.spec.Timeout)))
+	}
 	result := Ended(*end.ExitCode, end.TimedOut)
 	result.ExecutionTime = end.Duration.Seconds()
 	held := s.stopPumps()
@@ -173,7 +169,7 @@ func (s *supervisor) conclude(end history.End) error {
 		s.stderr.notices = append(s.stderr.notices, notices...)
 	}
 	status := &result.Status
-	if s.stopped {
+	if s.stopped.Load() {
 		status = nil
 	}
 	s.stdout.endInputs()

@@ -1,12 +1,11 @@
 package spill
 
 import (
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"spillway/spill/proc"
 	"spillway/spill/shell"
 )
 
@@ -28,8 +27,9 @@ func (s Spec) script(argv []string) (found script, ok bool) {
 		at++
 	}
 	// With SHELLOPTS, bash may trace from its start.
-	if s.AsWritten || IsOn(shell.AsWrittenVariable) || len(argv) <= at || !slices.Contains([]string{"-c", "-lc", "-ec"}, argv[1]) ||
-		strings.Contains(os.Getenv("SHELLOPTS"), "xtrace") || strings.Contains(os.Getenv("SHELLOPTS"), "verbose") {
+	traces := strings.Contains(s.getenv("SHELLOPTS"), "xtrace") || strings.Contains(s.getenv("SHELLOPTS"), "verbose")
+	if s.AsWritten || meansOn(s.getenv(shell.AsWrittenVariable)) || traces || len(s.Command) > maxArgument ||
+		len(argv) <= at || !slices.Contains([]string{"-c", "-lc", "-ec"}, argv[1]) {
 		return found, false
 	}
 	found.text = argv[at]
@@ -45,22 +45,17 @@ func (s Spec) script(argv []string) (found script, ok bool) {
 	if !shell.MayHideStatus(found.text) {
 		return found, false
 	}
-	found.dialect, ok = dialectOf(argv[0])
+	found.dialect, ok = s.dialectOf(argv[0])
 	return found, ok
 }
 
 // dialectOf follows a link such as /bin/sh. zsh behaves as zsh only under its own name.
-func dialectOf(program string) (dialect shell.Dialect, ok bool) {
+func (s Spec) dialectOf(program string) (dialect shell.Dialect, ok bool) {
 	name := filepath.Base(program)
 	if name == "sh" {
-		path, _ := exec.LookPath(program)
+		path, _ := proc.LookPath(program, s.getenv("PATH"))
 		path, _ = filepath.EvalSymlinks(path)
 		return shell.Dialect(filepath.Base(path)), slices.Contains([]string{"bash", "dash"}, filepath.Base(path))
 	}
 	return shell.Dialect(name), slices.Contains([]string{"bash", "dash", "zsh"}, name)
-}
-
-// IsOn reads a variable that is a switch.
-func IsOn(variable string) bool {
-	return !slices.Contains([]string{"", "0", "false", "no"}, strings.ToLower(os.Getenv(variable)))
 }

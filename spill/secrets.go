@@ -20,16 +20,17 @@ const secretsFile = ".config/spillway/secrets"
 func findSecrets(spec Spec) (secrets mask.Secrets, notices []string) {
 	var list mask.List
 	var faults []error
-	home := spec.Home
-	if home == "" {
-		home = os.Getenv("HOME")
+	// Ours count too, since a command can read them even where its request has replaced them.
+	environ := os.Environ()
+	for name, value := range spec.Env {
+		environ = append(environ, name+"="+value)
 	}
-	if path := filepath.Join(home, secretsFile); filepath.IsAbs(path) {
+	if path := filepath.Join(os.Getenv("HOME"), secretsFile); filepath.IsAbs(path) {
 		text, err := os.ReadFile(path)
 		if err == nil {
 			text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 		}
-		if list, faults = mask.ParseList(string(text), os.Environ()); err != nil && !logdir.Gone(err) {
+		if list, faults = mask.ParseList(string(text), environ); err != nil && !logdir.Gone(err) {
 			faults = append(faults, fmt.Errorf("it cannot be read: %w", logdir.Cause(err)))
 		}
 	}
@@ -37,7 +38,7 @@ func findSecrets(spec Spec) (secrets mask.Secrets, notices []string) {
 	for _, fault := range faults[:min(len(faults), mostNotices)] {
 		notices = append(notices, fmt.Sprintf("[spillway: ~/%s: %v, and so masks nothing]", secretsFile, fault))
 	}
-	return mask.Find(os.Environ(), spec.label(), list), notices
+	return mask.Find(environ, spec.label(), list), notices
 }
 
 // HasSecrets reports whether a command's output would have masks in its reply, however small.

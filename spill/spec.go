@@ -5,6 +5,7 @@ package spill
 import (
 	"io"
 	"os"
+	"syscall"
 
 	"spillway/spill/history"
 	"spillway/spill/logdir"
@@ -19,8 +20,6 @@ type Spec struct {
 	Eval *Span
 	// ID, if set, is the run's, so that two reports of one command make one run.
 	ID string
-	// Home is where the user's list of secrets is, if that is not $HOME.
-	Home string
 	// ReplyFile, if set, turns the reply of Capture into a file for the spill_dir, for a reader that takes only files.
 	ReplyFile func(reply string) string
 	// Whole, if larger than the budget, is the size up to which a successful command's output still passes whole.
@@ -44,6 +43,8 @@ type Host interface {
 	// Release comes once this process has let go of the side record, and sees to it that the index gets the run's end.
 	// With tidy, the folder's limits are due to be applied.
 	Release(key logdir.Key, tidy bool)
+	// Hurry shortens every wait for a daemon from now on, and any that has begun. Any goroutine may call it.
+	Hurry()
 }
 
 // Delivery is what became of a log.
@@ -76,4 +77,17 @@ type Caller struct {
 	HandOff func(Leftover) (Delivery, error)
 	// Echo, if set, is given the first of the merged output while the command runs long. The reply then holds only the rest.
 	Echo io.Writer
+	// Tail, if set with Echo, shows a text after the echo for now, in place of the last one. The next echo, or the reply, replaces it.
+	Tail func(text string)
+	// Events may be nil. If it is not, Suspend is called when the command has been suspended by a signal from there.
+	Events  <-chan Event
+	Suspend func()
+}
+
+// Event is something that happened to the caller, and that the command would have met if it ran bare. One field is set.
+type Event struct {
+	// Signal is one of proc.PassedOn.
+	Signal syscall.Signal
+	// ReaderGone names a stream that nobody will read any more.
+	ReaderGone string
 }

@@ -137,8 +137,8 @@ func (o *observedLine) finishTap(stage *history.Stage, outcome shell.Outcome, ta
 		if dropped = dropped || stage.FilterKeepsEnd && output.bytes > 0; dropped {
 			stage.Finding = history.Stopped
 		}
-	// A program that ignores SIGPIPE fails in its own way instead.
-	case outcome.BrokenPipe || outcome.Failed && tap.Blocked:
+	// A program that ignores SIGPIPE fails in its own way instead. It had more to write if it was waiting to, or stopped within a line.
+	case outcome.BrokenPipe || outcome.Failed && (tap.Blocked || tap.Outlived() > 0 && output.midLine):
 		if stage.Failed, stage.Finding = false, ""; slow {
 			stage.Finding = history.CutShort
 		}

@@ -38,6 +38,8 @@ type Destination struct {
 	Subject string
 	// Session, if the user named one, takes the place of the one that the wrapper derives.
 	Session string
+	// Budget, if the user chose one, takes the place of PreviewSize.
+	Budget int
 }
 
 // Check returns the error, if any, with which every command would be refused.
@@ -73,7 +75,7 @@ type Limits struct{ SuccessBytes, FailureBytes, Lines int }
 func (d Destination) task(command, session string, l Limits) supervisor.Task {
 	const margin = 400 // for the exit status, and a notice about background processes
 	return supervisor.Task{Target: d.Target, Spec: spill.Spec{
-		Request: spill.Request{MaxOutputSize: max(1, min(PreviewSize, l.FailureBytes)-margin), Subject: d.Subject, Session: spill.OwnSession(d.Session, session)},
+		Request: spill.Request{MaxOutputSize: max(1, min(cmp.Or(d.Budget, PreviewSize-margin), l.FailureBytes-margin, spill.MaxBudget)), Subject: d.Subject, Session: spill.OwnSession(d.Session, session)},
 		Label:   command, Whole: l.SuccessBytes, MaxLines: l.Lines,
 	}}
 }
@@ -98,9 +100,9 @@ func (c Call) Run(ctx context.Context, tool ToolCall) (status int, err error) {
 	if err == nil {
 		task := d.task(tool.Command, tool.Session, tool.Limits)
 		task.Spec.Argv, task.Spec.Merge, task.Spec.Eval, task.Spec.AsWritten = tool.Argv, true, tool.Eval, tool.AsWritten
-		out := &lineWriter{to: os.Stdout}
+		out := &output{file: os.Stdout}
 		replied := false
-		err = supervisor.Run(ctx, task, os.Stdin, out, func(r spill.Result) error {
+		err = supervisor.Run(ctx, task, supervisor.Foreground{Stdin: os.Stdin, Echo: out, Tail: out.tailFunc(), Reply: func(r spill.Result) error {
 			replied, status = true, r.Status
 			_, _ = io.WriteString(out, r.Stdout)
 			out.writeLine(r.Stderr) // with the streams merged, only notices of ours
@@ -108,7 +110,7 @@ func (c Call) Run(ctx context.Context, tool ToolCall) (status int, err error) {
 				out.writeLine(fmt.Sprintf("[exit status %d]\n", status))
 			}
 			return out.err
-		})
+		}})
 		// There is a reply whenever the command may have started, and then it must not run again.
 		if replied {
 			return status, nil
@@ -169,27 +171,4 @@ func Exec(argv []string) (status int, err error) {
 		err = syscall.Exec(path, argv, os.Environ())
 	}
 	return 0, fmt.Errorf("cannot run %s: %w", argv[0], err)
-}
-
-// lineWriter remembers whether its output ends in the middle of a line, and its first error.
-type lineWriter struct {
-	to      io.Writer
-	midLine bool
-	err     error
-}
-
-func (w *lineWriter) Write(p []byte) (n int, err error) {
-	if len(p) > 0 && w.err == nil {
-		n, w.err = w.to.Write(p)
-		w.midLine = p[len(p)-1] != '\n'
-	}
-	return n, w.err
-}
-
-// writeLine starts text, if there is any, on a line of its own.
-func (w *lineWriter) writeLine(text string) {
-	if w.midLine && text != "" {
-		text = "\n" + text
-	}
-	_, _ = io.WriteString(w, text)
 }

@@ -61,6 +61,7 @@ func (s *server) execute(ctx context.Context, in spill.Request) (string, error) 
 	defer cancel()
 	defer context.AfterFunc(s.closing, cancel)()
 	in.Subject, in.Session, in.Wait = s.Subject, s.Session, cmp.Or(in.Wait, defaultWait)
+	in.MaxOutputSize = cmp.Or(in.MaxOutputSize, s.Budget)
 	var err error
 	if in.Cwd, err = filepath.Abs(in.Cwd); err != nil {
 		return "", err
@@ -71,11 +72,11 @@ func (s *server) execute(ctx context.Context, in spill.Request) (string, error) 
 
 func (s *server) waitJob(ctx context.Context, in jobWait) (string, error) {
 	wait := cmp.Or(in.Wait, new(defaultWait))
-	return describe(jobs.Wait(ctx, s.target, s.daemon, api.JobWait{JobRef: api.JobRef{ID: in.JobID}, Wait: wait, Until: in.Until}))
+	return describe(jobs.Wait(ctx, s.target, s.daemon, api.JobWait{JobRef: api.JobRef{ID: in.JobID, MaxOutputSize: s.Budget}, Wait: wait, Until: in.Until}))
 }
 
 func (s *server) killJob(ctx context.Context, in jobRef) (string, error) {
-	return describe(jobs.Kill(ctx, s.target, s.daemon, api.JobRef{ID: in.JobID}))
+	return describe(jobs.Kill(ctx, s.target, s.daemon, api.JobRef{ID: in.JobID, MaxOutputSize: s.Budget}))
 }
 
 func (s *server) listJobs(ctx context.Context, _ struct{}) (string, error) {

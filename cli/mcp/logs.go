@@ -48,7 +48,7 @@ func (s *server) logRef(log string) api.LogRef {
 
 func (s *server) readLog(ctx context.Context, in logRead) (string, error) {
 	reply, err := client.Call(ctx, s.daemon, api.ReadLog, api.Read{
-		LogRef: s.logRef(in.Log), Span: api.Span{Lines: in.Lines, Bytes: in.Bytes}, MaxOutputSize: in.MaxOutputSize,
+		LogRef: s.logRef(in.Log), Span: api.Span{Lines: in.Lines, Bytes: in.Bytes}, MaxOutputSize: cmp.Or(in.MaxOutputSize, s.Budget),
 	})
 	return withNotice(reply.Notice, reply.Text), err
 }
@@ -56,6 +56,7 @@ func (s *server) readLog(ctx context.Context, in logRead) (string, error) {
 func (s *server) grepLog(ctx context.Context, in logGrep) (string, error) {
 	reply, err := client.Call(ctx, s.daemon, api.GrepLogs, api.Grep{
 		LogRef: s.logRef(in.Log), Pattern: in.Pattern, Context: in.Context, IgnoreCase: in.IgnoreCase, MaxMatches: in.MaxMatches, From: in.From,
+		MaxOutputSize: s.Budget,
 	})
 	return withNotice(reply.Notice, cmp.Or(reply.Text, "no matches")), err
 }

@@ -19,7 +19,11 @@ const instructions = "Run shell commands with execute_command. Output that is to
 	"or with your own file tools; do not run the command again through head or tail."
 
 // Caller is whose commands a server runs. With no Session, the server is a session of its own.
-type Caller struct{ Subject, Session string }
+type Caller struct {
+	Subject, Session string
+	// Budget is for a call that gives no max_output_size. 0 means the default.
+	Budget int
+}
 
 // server runs commands itself, in its own directory and environment, and asks the daemon for the rest.
 type server struct {

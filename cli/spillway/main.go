@@ -8,4 +8,4 @@ import (
 	"spillway/cli"
 )
 
-func main() { os.Exit(cli.Main(os.Args)) }
+func main() { os.Exit(cli.Main()) }

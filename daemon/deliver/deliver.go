@@ -12,7 +12,7 @@ func To(t launch.Target) spill.Host {
 	if t.Guest() {
 		return newGuest(t)
 	}
-	return &owner{Target: t}
+	return &owner{Target: t, patience: newPatience()}
 }
 
 // CatchUp is for any contact with the daemon that runs no command. A guest then uploads what it has not, and removes its copies of what was erased.

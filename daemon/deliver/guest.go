@@ -1,7 +1,6 @@
 package deliver
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -25,8 +24,6 @@ import (
 const (
 	// uploadRate, in bytes a second, is the slowest that an upload may go.
 	uploadRate = 10 << 20
-	// briefly is how long a command waits for a daemon when no log of its own depends on it.
-	briefly = time.Second
 	// guestPrefix starts the name of a guest's folder, and of no project's.
 	guestPrefix = ".guest-"
 )
@@ -35,6 +32,7 @@ const (
 // folder of its own, which no daemon scans, and uploads what is finished.
 type guest struct {
 	launch.Target
+	patience
 	// printed holds the logs whose local path was given out, and stored the pointers of those uploaded, by name.
 	printed map[string]bool
 	stored  map[string]string
@@ -43,7 +41,7 @@ type guest struct {
 }
 
 func newGuest(t launch.Target) *guest {
-	return &guest{Target: t, printed: map[string]bool{}, stored: map[string]string{}}
+	return &guest{Target: t, patience: newPatience(), printed: map[string]bool{}, stored: map[string]string{}}
 }
 
 // GuestFolder is the token's own, so that an unsent run never goes to another token's project.
@@ -136,7 +134,7 @@ func (g *guest) removeStaleCopies(folder logdir.Folder) {
 	if len(copies) == 0 || g.failed != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), briefly)
+	ctx, cancel := g.wait(briefly, 0)
 	defer cancel()
 	t := g.Target
 	t.NoAutostart = true
@@ -164,7 +162,7 @@ func (g *guest) uploadRun(side logdir.SideRecord) (err error) {
 		}
 	}
 	if run := side.FinalRun(); err == nil && run.End != nil {
-		_, err = g.upload(api.Upload{Run: run}, nil, briefly)
+		_, err = g.upload(api.Upload{Run: run}, nil, 0)
 	}
 	if errors.Is(err, api.Erased) {
 		side, err = side.Key.Shred()
@@ -205,7 +203,7 @@ func (g *guest) uploadLog(side logdir.SideRecord, log logdir.Log) error {
 	}
 	run := side.Run
 	run.End = nil
-	stored, err := g.upload(api.Upload{Run: run, Log: &log}, file, launch.Patience+time.Duration(info.Size()/uploadRate)*time.Second)
+	stored, err := g.upload(api.Upload{Run: run, Log: &log}, file, info.Size())
 	if err != nil {
 		return err
 	}
@@ -224,11 +222,15 @@ func (g *guest) uploadLog(side logdir.SideRecord, log logdir.Log) error {
 	return nil
 }
 
-func (g *guest) upload(in api.Upload, log io.Reader, patience time.Duration) (api.Stored, error) {
+func (g *guest) upload(in api.Upload, log io.Reader, size int64) (api.Stored, error) {
 	if g.failed != nil {
 		return api.Stored{}, g.failed
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	usual := launch.Patience
+	if log == nil {
+		usual = briefly
+	}
+	ctx, cancel := g.wait(usual, time.Duration(size/uploadRate)*time.Second)
 	defer cancel()
 	t := g.Target
 	t.NoAutostart = t.NoAutostart || log == nil

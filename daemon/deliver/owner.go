@@ -2,7 +2,6 @@ package deliver
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -19,6 +18,7 @@ import (
 // owner writes a run's files where its daemon adopts them.
 type owner struct {
 	launch.Target
+	patience
 	// unanswered is set once the daemon has kept us waiting in vain.
 	unanswered error
 	// unannounced is set once the run has a log of which no daemon was told.
@@ -84,7 +84,7 @@ func (o *owner) notify(key logdir.Key, mayStart bool) (api.Stored, error) {
 	if o.unanswered != nil {
 		return api.Stored{}, o.unanswered
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), launch.Patience)
+	ctx, cancel := o.wait(launch.Patience, 0)
 	defer cancel()
 	t := o.Target
 	t.NoAutostart = t.NoAutostart || !mayStart

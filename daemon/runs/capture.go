@@ -34,5 +34,8 @@ func (h ownHost) Deliver(key logdir.Key) map[string]spill.Delivery {
 	return deliveries
 }
 
+// Hurry has nothing to shorten, since we wait for no other daemon.
+func (ownHost) Hurry() {}
+
 // Release leaves the run's end to the next scan.
 func (ownHost) Release(logdir.Key, bool) {}

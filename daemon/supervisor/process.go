@@ -3,7 +3,6 @@ package supervisor
 import (
 	"context"
 	"encoding/gob"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,57 +10,16 @@ import (
 	"os/exec"
 	"syscall"
 
-	"spillway/daemon/deliver"
 	"spillway/daemon/launch"
 	"spillway/spill"
-	"spillway/spill/history"
-	"spillway/spill/logdir"
 	"spillway/spill/proc"
 )
-
-// Command is the hidden command under which the program calls Main.
-const Command = "__supervise"
-
-// A supervisor process reads one order and writes one answer, on these descriptors.
-// They are gobs, because arguments and output need not be UTF-8.
-const (
-	orderFD = 3 + iota
-	answerFD
-	firstExtraFD
-)
-
-type order struct {
-	Task
-	// A gob leaves out a pointer to false, so these two settings travel beside their request.
-	Spills, Redacts bool
-	Tethered        bool
-	// Drain, if set, is what to do in place of running the command.
-	Drain *drainOrder
-}
-
-// drainOrder is a spill.Leftover. Its pipes, and then its side record if it has one, are the extra descriptors.
-type drainOrder struct {
-	Run   history.Run
-	Side  *logdir.Key
-	Pipes int
-}
-
-type answer struct {
-	Result spill.Result
-	// Stages is those of Result, as JSON, because a gob would also leave out a pointer to an exit code of 0.
-	Stages   []byte
-	Delivery spill.Delivery
-	Error    string
-	Refused  bool
-}
 
 // ErrLeave is a cause for a context's end that gives up on the reply and leaves the command running.
 var ErrLeave = errors.New("left running")
 
 // Process says how to start a supervisor.
 type Process struct {
-	// Stdin is nil for none.
-	Stdin *os.File
 	// Env is nil for ours.
 	Env []string
 	// Tethered stops the command if we die before its reply, and still takes the
@@ -69,15 +27,24 @@ type Process struct {
 	Tethered bool
 }
 
-// Start runs a command under a supervisor of its own, and returns its reply.
+// Start runs a command with no input under a supervisor of its own, and returns its reply.
 // When ctx ends before that, the command is stopped.
 func Start(ctx context.Context, t Task, p Process) (spill.Result, error) {
 	if err := t.Check(); err != nil {
 		return spill.Result{}, err
 	}
 	t.Target.Revive(ctx)
-	a, err := p.ask(ctx, order{Task: t, Tethered: p.Tethered}, nil)
-	return a.Result, err
+	answer, err := p.ask(ctx, order{Task: t}, spill.Caller{}, nil)
+	return answer.Result, err
+}
+
+// run is Task.run in a process of its own. It returns at the reply.
+func (p Process) run(ctx context.Context, t Task, caller spill.Caller) error {
+	answer, err := p.ask(ctx, order{Task: t, Echoes: caller.Echo != nil, Tails: caller.Tail != nil}, caller, nil)
+	if err != nil {
+		return err
+	}
+	return caller.Reply(answer.Result)
 }
 
 func handOff(t Task, left spill.Leftover) (spill.Delivery, error) {
@@ -85,137 +52,93 @@ func handOff(t Task, left spill.Leftover) (spill.Delivery, error) {
 	if left.Side != nil {
 		drain.Side, files = &left.Side.Key, append(files, left.Side.File)
 	}
-	a, err := Process{}.ask(context.Background(), order{Task: t, Drain: drain}, files)
-	return a.Delivery, err
+	answer, err := Process{}.ask(context.Background(), order{Task: t, Drain: drain}, spill.Caller{}, files)
+	return answer.Delivery, err
 }
 
-func (p Process) ask(ctx context.Context, o order, extra []*os.File) (a answer, err error) {
-	orders, ordering, err := os.Pipe()
+// ask starts a supervisor, connects it to the caller, and returns its answer.
+func (p Process) ask(ctx context.Context, o order, caller spill.Caller, extra []*os.File) (answer report, err error) {
+	process, orders, reports, err := p.start(caller.Stdin, extra)
 	if err != nil {
-		return a, err
+		return answer, fmt.Errorf("cannot start a supervisor: %w", err)
 	}
-	defer ordering.Close()
-	answers, answering, err := os.Pipe()
-	if err != nil {
-		return a, errors.Join(err, orders.Close())
-	}
-	defer answers.Close()
-	cmd := &exec.Cmd{
-		Path: launch.Self, Args: []string{"spillway", Command}, Env: p.Env,
-		ExtraFiles:  append([]*os.File{orders, answering}, extra...),
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	if p.Stdin != nil {
-		cmd.Stdin = p.Stdin
-	}
-	err = cmd.Start()
-	orders.Close()
-	answering.Close()
-	if err != nil {
-		return a, fmt.Errorf("cannot start a supervisor: %w", err)
-	}
-	go func() { _ = cmd.Wait() }()
-
+	defer orders.Close()
+	defer reports.Close()
 	defer context.AfterFunc(ctx, func() {
 		if !p.Tethered {
-			answers.Close()
+			reports.Close()
 		}
 		if !errors.Is(context.Cause(ctx), ErrLeave) {
-			_ = cmd.Process.Signal(proc.SignalOf(ctx))
+			_ = process.Signal(proc.SignalOf(ctx))
 		}
 	})()
-	if err = o.write(ordering); err == nil {
-		a, err = readAnswer(answers)
+	o.Tethered = p.Tethered
+	encoder := gob.NewEncoder(orders)
+	if err = o.write(encoder); err == nil {
+		if caller.Events != nil {
+			go sendEvents(encoder, caller.Events)
+		}
+		answer, err = awaitAnswer(gob.NewDecoder(reports), caller)
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return a, context.Cause(ctx)
+		return answer, context.Cause(ctx)
 	case err != nil:
-		return a, errors.New("the command's supervisor was killed; `spillway log list` shows what it had saved")
-	case a.Refused:
-		return a, refusal{errors.New(a.Error)}
-	case a.Error != "":
-		return a, errors.New(a.Error)
+		return answer, errors.New("the command's supervisor was killed; `spillway log list` shows what it had saved")
+	case answer.Refused:
+		return answer, refusal{errors.New(answer.Error)}
+	case answer.Error != "":
+		return answer, errors.New(answer.Error)
 	}
-	return a, nil
+	return answer, nil
 }
 
-func (o order) write(to io.Writer) error {
-	o.Spills, o.Redacts = o.Spec.Spills(), o.Spec.Redacts()
-	return gob.NewEncoder(to).Encode(o)
-}
-
-func readOrder(from io.Reader) (o order, err error) {
-	err = gob.NewDecoder(from).Decode(&o)
-	o.Spec.Spill, o.Spec.Redact = new(o.Spills), new(o.Redacts)
-	return o, err
-}
-
-func (a answer) write(to io.Writer) error {
-	a.Stages, _ = json.Marshal(a.Result.Stages) // the type always encodes
-	a.Result.Stages = nil
-	return gob.NewEncoder(to).Encode(a)
-}
-
-func readAnswer(from io.Reader) (a answer, err error) {
-	if err = gob.NewDecoder(from).Decode(&a); err == nil {
-		err = json.Unmarshal(a.Stages, &a.Result.Stages)
-	}
-	return a, err
-}
-
-// inherited takes a descriptor from our parent, and keeps it from our children.
-func inherited(fd int, name string) *os.File {
-	syscall.CloseOnExec(fd)
-	return os.NewFile(uintptr(fd), name)
-}
-
-// Main is the main function of the process that Start starts.
-func Main(ctx context.Context) error {
-	orders, answers := inherited(orderFD, "orders"), inherited(answerFD, "answers")
-	o, err := readOrder(orders)
+// start returns a new process that runs Main, and our ends of its two pipes.
+func (p Process) start(stdin *os.File, extra []*os.File) (process *os.Process, orders, reports *os.File, err error) {
+	theirOrders, orders, err := os.Pipe()
 	if err != nil {
-		return fmt.Errorf("%s is for spillway's own use: %w", Command, err)
+		return nil, nil, nil, err
 	}
-	left := o.Drain.leftover()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	orphaned, release := context.WithCancel(ctx)
-	defer release()
-	untether := context.AfterFunc(orphaned, cancel)
-	if o.Tethered {
-		go func() {
-			_, _ = io.Copy(io.Discard, orders)
-			release()
-		}()
-	} else {
-		launch.CloseInherited(firstExtraFD) // they are the daemon's, not the caller's
+	defer theirOrders.Close()
+	reports, theirReports, err := os.Pipe()
+	if err != nil {
+		return nil, nil, nil, errors.Join(err, orders.Close())
 	}
-	send := func(a answer) error {
-		untether()
-		defer answers.Close()
-		return a.write(answers)
+	defer theirReports.Close()
+	cmd := &exec.Cmd{
+		Path: launch.Self, Args: []string{"spillway", Command}, Env: p.Env,
+		Stdout: theirReports, Stderr: theirOrders, ExtraFiles: extra,
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if o.Drain != nil {
-		spill.Drain(left, o.Spec, deliver.To(o.Target), func(d spill.Delivery) { _ = send(answer{Delivery: d}) })
-		return nil
+	if stdin != nil {
+		cmd.Stdin = stdin
 	}
-	if err := o.run(ctx, os.Stdin, nil, func(result spill.Result) error { return send(answer{Result: result}) }); err != nil {
-		return send(answer{Error: err.Error(), Refused: errors.Is(err, ErrRefused)})
+	if err := cmd.Start(); err != nil {
+		return nil, nil, nil, errors.Join(err, orders.Close(), reports.Close())
 	}
-	return nil
+	go func() { _ = cmd.Wait() }()
+	return cmd.Process, orders, reports, nil
 }
 
-func (d *drainOrder) leftover() (left spill.Leftover) {
-	if d == nil {
-		return left
+func sendEvents(to *gob.Encoder, events <-chan spill.Event) {
+	for event := range events {
+		if to.Encode(event) != nil {
+			return
+		}
 	}
-	left.Run = d.Run
-	for i := range d.Pipes {
-		left.Pipes = append(left.Pipes, inherited(firstExtraFD+i, "pipe"))
+}
+
+func awaitAnswer(from *gob.Decoder, caller spill.Caller) (report, error) {
+	for {
+		switch r, err := readReport(from); {
+		case err != nil || r.Kind == answerReport:
+			return r, err
+		case r.Kind == echoReport:
+			_, _ = io.WriteString(caller.Echo, r.Text) // a reader that has gone comes as an event
+		case r.Kind == tailReport:
+			caller.Tail(r.Text)
+		case r.Kind == suspendReport:
+			caller.Suspend()
+		}
 	}
-	if d.Side != nil {
-		left.Side = &logdir.SideWriter{Key: *d.Side, File: inherited(firstExtraFD+d.Pipes, "side record")}
-	}
-	return left
 }

@@ -6,14 +6,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 
 	"spillway/daemon/api"
 	"spillway/daemon/client"
 	"spillway/daemon/deliver"
 	"spillway/daemon/launch"
 	"spillway/spill"
-	"spillway/spill/proc"
 	"spillway/store"
 )
 
@@ -71,30 +69,19 @@ func checkProject(t launch.Target) error {
 	return nil
 }
 
-// Run supervises a command in this process, which must have nothing else to do. It passes
-// our signals on to the command, and returns when that has ended. See spill.Caller for the arguments.
-func Run(ctx context.Context, t Task, stdin *os.File, echo io.Writer, reply func(spill.Result) error) error {
-	if err := t.Check(); err != nil {
-		return err
-	}
-	t.Target.Revive(ctx)
-	return t.run(ctx, stdin, echo, reply)
-}
-
-func (t Task) run(ctx context.Context, stdin *os.File, echo io.Writer, reply func(spill.Result) error) error {
-	t.Spec.Redact = new(t.Spec.Redacts()) // the caller decides that, and not the command's own variables
+// run supervises a command in this process, and returns when that has ended. It fills in the caller's HandOff.
+func (t Task) run(ctx context.Context, caller spill.Caller) error {
 	if err := t.Spec.Enter(); err != nil {
 		return refusal{err}
 	}
-	return spill.Run(proc.UntilSignal(ctx), t.Spec, deliver.To(t.Target), spill.Caller{
-		Stdin: stdin, Echo: echo,
-		Reply: func(result spill.Result) error {
-			// The pointer of a log that starts after the reply is never printed, so it is no reason to start a daemon.
-			t.Target.NoAutostart = true
-			return reply(result)
-		},
-		HandOff: func(left spill.Leftover) (spill.Delivery, error) { return handOff(t, left) },
-	})
+	host, reply := deliver.To(t.Target), caller.Reply
+	caller.Reply = func(result spill.Result) error {
+		// The pointer of a log that starts after the reply is never printed, so it is no reason to start a daemon.
+		t.Target.NoAutostart = true
+		return reply(result)
+	}
+	caller.HandOff = func(left spill.Leftover) (spill.Delivery, error) { return handOff(t, left) }
+	return spill.Run(ctx, t.Spec, host, caller)
 }
 
 // Capture saves and previews, in this process, the output of a command that someone else ran.

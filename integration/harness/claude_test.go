@@ -38,6 +38,20 @@ func TestClaudeBackgroundCall(t *testing.T) {
 	s.want("the read of the live log", got[2], buried)
 }
 
+func TestClaudeTimeoutShowsWhereACommandHangs(t *testing.T) {
+	s := newSession(t, claude())
+	s.write(s.Path("home", s.settings), `{"permissions": {"allow": ["Bash"]}}`)
+	s.Must("setup", "claude")
+	hang := func(lines string) step {
+		slow := s.shell("seq -f 'ok case %g' " + lines + "; echo HANGS; sleep 8")
+		slow.Args["timeout"] = 2000
+		return do(slow)
+	}
+	got := s.play(hang("500"), hang("50000"))
+	s.want("a short output", got[0], "ok case 500\nHANGS")
+	s.want("a long output", got[1], "ok case 50000\nHANGS", "Live log: ")
+}
+
 func TestClaudeHooksServersAndOwnPrefix(t *testing.T) {
 	for _, prefix := range []string{"", "own prefix"} {
 		t.Run("with "+prefix, func(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -17,23 +19,30 @@ import (
 type Command struct {
 	// Exited gets the exit code, which is -N for signal N.
 	Exited <-chan int
+	pid    int
 	guard  guard
 }
 
 // Start runs argv in a session of its own, where it has no terminal to prompt on. It collects
-// every child of this process from then on, so the caller may wait for no other.
-func Start(argv []string, stdin, stdout, stderr *os.File) (*Command, error) {
+// every child of this process from then on, and takes them all for the command's: see HasChildren.
+func Start(argv, environ []string, stdin, stdout, stderr *os.File) (*Command, error) {
 	// Orphans then stay our descendants, where Stop can find them.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && !errors.Is(err, unix.EINVAL) {
 		return nil, err
 	}
-	path, err := exec.LookPath(argv[0])
-	if err != nil && !errors.Is(err, exec.ErrDot) {
-		return nil, errors.Unwrap(err)
+	var searchPath string
+	for _, variable := range environ {
+		if value, found := strings.CutPrefix(variable, "PATH="); found {
+			searchPath = value
+		}
+	}
+	path, err := LookPath(argv[0], searchPath)
+	if err != nil {
+		return nil, err
 	}
 	guard := startGuard(stdout)
 	attr := &syscall.ProcAttr{
-		Env:   os.Environ(),
+		Env:   environ,
 		Files: []uintptr{stdin.Fd(), stdout.Fd(), stderr.Fd()},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	}
@@ -46,7 +55,27 @@ func Start(argv []string, stdin, stdout, stderr *os.File) (*Command, error) {
 		return nil, err
 	}
 	guard.watch(pid)
-	return &Command{reap(pid), guard}, nil
+	return &Command{reap(pid), pid, guard}, nil
+}
+
+// LookPath is exec.LookPath for a PATH that need not be ours.
+func LookPath(program, searchPath string) (string, error) {
+	if strings.Contains(program, "/") {
+		path, err := exec.LookPath(program)
+		return path, errors.Unwrap(err)
+	}
+	for _, dir := range filepath.SplitList(searchPath) {
+		if path, err := exec.LookPath(cmp.Or(dir, ".") + "/" + program); err == nil {
+			return path, nil
+		}
+	}
+	return "", exec.ErrNotFound
+}
+
+// HasChildren reports whether this process has any, as it may from a shell that became it. They, and the
+// orphans that they leave, could not be told from a command's, so such a process must not call Start.
+func HasChildren() bool {
+	return !errors.Is(unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil), unix.ECHILD)
 }
 
 // NotFound reports whether an error of Start means that there is no such program.
@@ -64,6 +93,25 @@ func (c *Command) Stop(first syscall.Signal) (exitCode int) {
 	case <-time.After(grace): // it is another user's, or stuck in the kernel
 	}
 	return cmp.Or(exitCode, -int(first))
+}
+
+// Signal passes on one of PassedOn, and reports whether that has suspended the command.
+// The signals of job control go to its process group, as they would from a terminal.
+func (c *Command) Signal(sig syscall.Signal) (suspended bool) {
+	if sig != syscall.SIGTSTP && sig != syscall.SIGCONT {
+		_ = syscall.Kill(c.pid, sig)
+		return false
+	}
+	if sig == syscall.SIGTSTP {
+		// The kernel lets TSTP suspend nobody in a group that leads its own session, so STOP does that.
+		for _, p := range processes() {
+			if p.group == c.pid && p.takesDefault(sig) && syscall.Kill(p.pid, syscall.SIGSTOP) == nil && p.pid == c.pid {
+				suspended = true
+			}
+		}
+	}
+	_ = syscall.Kill(-c.pid, sig)
+	return suspended
 }
 
 // Release lets whatever the command left in the background outlive this process.

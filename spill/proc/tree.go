@@ -21,7 +21,20 @@ const (
 // It may be a command's descendant, but it serves everyone, so stopping the command spares it.
 const DaemonCommand = "spillway serve --on-demand"
 
-type process struct{ pid, parent, session int }
+type process struct{ pid, parent, group, session int }
+
+// takesDefault reports whether a process neither catches nor ignores a signal.
+func (p process) takesDefault(sig syscall.Signal) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid))
+	for line := range strings.Lines(string(status)) {
+		if name, set, _ := strings.Cut(strings.TrimSpace(line), ":\t"); name == "SigIgn" || name == "SigCgt" {
+			if bits, _ := strconv.ParseUint(set, 16, 64); bits&(1<<(sig-1)) != 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
 
 // processes lists the living: a zombie needs no signal.
 func processes() (all []process) {
@@ -33,8 +46,8 @@ func processes() (all []process) {
 		}
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
 		// The name before the last ")" may hold anything.
-		p, state, group := process{pid: pid}, "", 0
-		_, err = fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &p.parent, &group, &p.session)
+		p, state := process{pid: pid}, ""
+		_, err = fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &p.parent, &p.group, &p.session)
 		if err == nil && state != "Z" {
 			all = append(all, p)
 		}

@@ -74,7 +74,7 @@ func upsetsObservation(name string, args []string) bool {
 	switch name {
 	case "exec", "alias", "enable", "disable", "emulate", "repeat", "foreach": // they move descriptors, or change how the rest is read
 		return true
-	case "ps", "pgrep", "pstree", "top": // they would see our text and our subshells
+	case "ps", "pgrep", "pkill", "killall", "pidof", "pstree", "top": // they would see our text and our subshells
 		return true
 	case "trap": // any but EXIT would fire for our commands too, or be reset in our subshells
 		return len(args) > 2 || len(args) == 2 && !isOneOf(args[1], "EXIT 0")
@@ -96,8 +96,8 @@ func (l *Line) canWatch(stmt *syntax.Stmt, readsPipe bool) bool {
 	case nil, *syntax.TimeClause, *syntax.FuncDecl, *syntax.DeclClause:
 		return false
 	case *syntax.CallExpr:
-		// The first two hardly fail. The others list the state of the shell that they run in, or would kill our subshell.
-		if name, _ := words(cmd); name == "" || isOneOf(name, "echo printf jobs trap set export readonly wait times hash history fc compgen pkill killall") {
+		// The first two hardly fail. The others list the state of the shell that they run in.
+		if name, _ := words(cmd); name == "" || isOneOf(name, "echo printf jobs trap set export readonly wait times hash history fc compgen") {
 			return false
 		}
 	}

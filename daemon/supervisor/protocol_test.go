@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"bytes"
+	"encoding/gob"
 	"reflect"
 	"testing"
 
@@ -22,10 +23,10 @@ func TestEverySettingReachesTheSupervisor(t *testing.T) {
 		}
 	}
 	var pipe bytes.Buffer
-	if err := (order{Task: Task{Spec: spill.Spec{Request: request}}}).write(&pipe); err != nil {
+	if err := (order{Task: Task{Spec: spill.Spec{Request: request}}}).write(gob.NewEncoder(&pipe)); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := readOrder(&pipe); err != nil || !reflect.DeepEqual(got.Spec.Request, request) {
+	if got, err := readOrder(gob.NewDecoder(&pipe)); err != nil || !reflect.DeepEqual(got.Spec.Request, request) {
 		t.Errorf("got %+v, %v; want %+v", got.Spec.Request, err, request)
 	}
 }

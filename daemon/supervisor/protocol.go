@@ -1,0 +1,85 @@
+package supervisor
+
+import (
+	"encoding/gob"
+	"encoding/json"
+
+	"spillway/spill"
+	"spillway/spill/history"
+	"spillway/spill/logdir"
+)
+
+// This file is what a supervisor's own process and its parent say to each other. The parent sends one order, and
+// then any spill.Event. The process sends reports, of which the last is its answer. All are gobs, because
+// arguments and output need not be UTF-8.
+
+// The two pipes take the places of the standard outputs, because the descriptors from 3 up are the command's to inherit.
+const (
+	reportFD = 1 + iota
+	orderFD
+	firstExtraFD
+)
+
+type order struct {
+	Task
+	// A gob leaves out a pointer to false, so these two settings travel beside their request.
+	Spills, Redacts bool
+	Tethered        bool
+	// Echoes and Tails say that the parent's spill.Caller has an Echo, and a Tail.
+	Echoes, Tails bool
+	// Drain, if set, is what to do in place of running the command.
+	Drain *drainOrder
+}
+
+// drainOrder is a spill.Leftover. Its pipes, and then its side record if it has one, are the extra descriptors.
+type drainOrder struct {
+	Run   history.Run
+	Side  *logdir.Key
+	Pipes int
+}
+
+// reportKind says which part of the parent's spill.Caller a report is for.
+type reportKind int
+
+const (
+	answerReport reportKind = iota
+	echoReport
+	tailReport
+	suspendReport
+)
+
+type report struct {
+	Kind reportKind
+	// Text is an echo or a tail. The other fields are those of an answer.
+	Text   string
+	Result spill.Result
+	// Stages is those of Result, as JSON, because a gob would also leave out a pointer to an exit code of 0.
+	Stages   []byte
+	Delivery spill.Delivery
+	Error    string
+	Refused  bool
+}
+
+func (o order) write(to *gob.Encoder) error {
+	o.Spills, o.Redacts = o.Spec.Spills(), o.Spec.Redacts()
+	return to.Encode(o)
+}
+
+func readOrder(from *gob.Decoder) (o order, err error) {
+	err = from.Decode(&o)
+	o.Spec.Spill, o.Spec.Redact = new(o.Spills), new(o.Redacts)
+	return o, err
+}
+
+func (r report) write(to *gob.Encoder) error {
+	r.Stages, _ = json.Marshal(r.Result.Stages) // the type always encodes
+	r.Result.Stages = nil
+	return to.Encode(r)
+}
+
+func readReport(from *gob.Decoder) (r report, err error) {
+	if err = from.Decode(&r); err == nil {
+		err = json.Unmarshal(r.Stages, &r.Result.Stages)
+	}
+	return r, err
+}
