@@ -46,7 +46,8 @@ func Restore(dir home.Dir, backup io.Reader, options RestoreOptions) (r Restorat
 			return r, err
 		}
 	}
-	_, absent := os.Stat(string(dir))
+	_, err = os.Stat(string(dir))
+	existed := err == nil
 	if err := dir.Make(); err != nil {
 		return r, err
 	}
@@ -57,7 +58,7 @@ func Restore(dir home.Dir, backup io.Reader, options RestoreOptions) (r Restorat
 		return r, err
 	}
 	defer func() {
-		if err = errors.Join(err, discardStaged(dir)); err != nil && absent != nil && dir.Fresh() {
+		if err = errors.Join(err, discardStaged(dir)); err != nil && !existed && dir.Fresh() {
 			_ = os.Remove(lock.Name())
 			_ = os.Remove(string(dir)) // only if it is empty
 		}

@@ -75,7 +75,7 @@ func moveLogs(from, to home.Dir) error {
 		source, target := from.Logs(project.Name()), to.Logs(project.Name())
 		// A sandbox may write among the logs, so a link in a folder's place is not followed.
 		if info, err := os.Lstat(string(target)); err == nil && !info.IsDir() {
-			_ = os.Remove(string(target)) // Make tells
+			_ = os.Remove(string(target)) // if this fails, so does Make below
 		}
 		if err := target.Make(); err != nil {
 			return err

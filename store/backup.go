@@ -12,7 +12,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -31,7 +30,7 @@ const (
 	rowsPerMember = 1000
 )
 
-// backupRow is a Badger entry that has no seal: a project, credential, audit entry, tombstone or spent id.
+// backupRow is an entry of one of the rowSpaces.
 type backupRow struct {
 	Key     []byte `json:"key"`
 	Value   []byte `json:"value"`
@@ -50,11 +49,11 @@ type backupItem struct {
 func (s *Store) Backup(by Actor, w io.Writer, openLog func(*Record) (*os.File, error)) error {
 	var view *Snapshot
 	var taken time.Time
-	var removed []backupRow
+	var removed []edit
 	err := s.write(func(b *batch) error {
 		view, taken = s.snapshot(), b.now
 		for ref := range s.pendingDeletes {
-			removed = append(removed, backupRow{Key: dbKey(spentSpace, ref), Value: []byte{}})
+			removed = append(removed, edit{key: dbKey(spentSpace, ref), value: []byte{}})
 		}
 		b.audit(by, "backup", 1)
 		return nil
@@ -75,7 +74,10 @@ func (s *Store) Backup(by Actor, w io.Writer, openLog func(*Record) (*os.File, e
 	if err := out.json(memberDate, taken); err != nil {
 		return err
 	}
-	if err := view.backupRows(out, removed); err != nil {
+	if err := out.rows(removed); err != nil {
+		return err
+	}
+	if err := scanRows(view.txn, rowSpaces, rowsPerMember, out.rows); err != nil {
 		return err
 	}
 	for _, p := range view.state.projects {
@@ -88,24 +90,6 @@ func (s *Store) Backup(by Actor, w io.Writer, openLog func(*Record) (*os.File, e
 		}
 	}
 	return errors.Join(out.json(memberChecksum, hex.EncodeToString(out.sum.Sum(nil))), out.tar.Close())
-}
-
-func (v *Snapshot) backupRows(out *backupWriter, rows []backupRow) error {
-	for _, space := range []byte{projectSpace, credentialSpace, spentSpace, auditSpace, tombstoneSpace} {
-		err := scan(v.txn, []byte{space}, "", func(e edit) error {
-			rows = append(rows, backupRow{slices.Clone(e.key), append([]byte{}, e.value...), e.expires})
-			if len(rows) < rowsPerMember {
-				return nil
-			}
-			full := rows
-			rows = nil
-			return out.json(memberRows, full)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return out.json(memberRows, rows)
 }
 
 func (v *Snapshot) backupRecord(out *backupWriter, r *Record, openLog func(*Record) (*os.File, error)) error {
@@ -140,6 +124,14 @@ func (v *Snapshot) backupRecord(out *backupWriter, r *Record, openLog func(*Reco
 type backupWriter struct {
 	tar *tar.Writer
 	sum hash.Hash
+}
+
+func (w *backupWriter) rows(edits []edit) error {
+	rows := make([]backupRow, len(edits))
+	for i, e := range edits {
+		rows[i] = backupRow{e.key, e.value, e.expires}
+	}
+	return w.json(memberRows, rows)
 }
 
 func (w *backupWriter) json(name string, v any) error {

@@ -36,7 +36,7 @@ func (s *Store) CarryInto(dir string, backup Restored, removeCopy func(log *Reco
 		return Carried{}, err
 	}
 	defer func() { err = errors.Join(err, c.restored.Close()) }()
-	for _, step := range []func() error{c.compareHistories, c.projects, c.erasures, c.revocations, c.runsAndLogs, c.unfinishedRemovals, c.rows} {
+	for _, step := range []func() error{c.compareHistories, c.projects, c.erasures, c.revocations, c.runsAndLogs, c.unfinishedRemovals, c.history} {
 		if err := step(); err != nil {
 			return Carried{}, err
 		}
@@ -170,35 +170,20 @@ func (c *carrier) unfinishedRemovals() error {
 	})
 }
 
-// rows copies the tombstones, the audit trail and the spent ids, so that a later restore finds them too.
+// history copies the old store's history, so that a later restore finds it too.
 // The id of a record that the backup brings back is no longer spent.
-func (c *carrier) rows() error {
-	var edits []edit
+func (c *carrier) history() error {
 	state := c.restored.current()
-	copyRow := func(e edit) error {
-		if e.key[0] == spentSpace && state.holds(string(e.key[1:])) {
-			return nil
-		}
-		if edits = append(edits, edit{slices.Clone(e.key), append([]byte{}, e.value...), e.expires}); len(edits) < editsPerTxn {
-			return nil
-		}
-		full := edits
-		edits = nil
-		return c.applyRows(full)
+	isBack := func(e edit) bool { return e.key[0] == spentSpace && state.holds(string(e.key[1:])) }
+	err := c.old.db.view(func(txn *badger.Txn) error {
+		return scanRows(txn, historySpaces, editsPerTxn, func(rows []edit) error {
+			return applyAboveFloor(c.restored.db, c.restored.disk, slices.DeleteFunc(rows, isBack))
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("copy the old store's history: %w", err)
 	}
-	for _, space := range []byte{tombstoneSpace, auditSpace, spentSpace} {
-		if err := c.old.db.view(func(txn *badger.Txn) error { return scan(txn, []byte{space}, "", copyRow) }); err != nil {
-			return fmt.Errorf("copy the old store's history: %w", err)
-		}
-	}
-	return c.applyRows(edits)
-}
-
-func (c *carrier) applyRows(edits []edit) error {
-	if err := c.restored.disk.checkFloor(); err != nil {
-		return err
-	}
-	return c.restored.db.apply(edits)
+	return nil
 }
 
 // holds reports whether a record of this ref is in the index.

@@ -91,8 +91,9 @@ func (c *carrier) erasures() error {
 	return nil
 }
 
-// addRunsOfLogs takes the run of an erased log if the old store has lost it too. In the backup
-// the run may have a second log to keep it, which was gone by the time of the erasure.
+// addRunsOfLogs adds the runs that were erased along with their last log. Say a run had two logs at the backup,
+// then one was deleted, and then the other was erased by its source, which took the run too. The tombstone names
+// only that log, so the sign that the run went with it is that the old store no longer has the run.
 func (c *carrier) addRunsOfLogs(taken map[*Record]bool, restored *project) {
 	for r := range taken {
 		if run := restored.runOf(r); run != nil && !c.old.current().holds(run.ref()) {

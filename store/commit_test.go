@@ -9,7 +9,7 @@ import (
 
 func TestFailedRemovalFailsOnlyItsRemover(t *testing.T) {
 	b := newBench(t)
-	doomed := b.create("ann", "old", "x")
+	toDelete := b.create("ann", "old", "x")
 	put := Put{ID: uuid.New(), Subject: "bob", Kind: KindFile, Content: []byte("kept")}
 
 	// A key file that takes no writes lets the commit through, and stops the removal after it.
@@ -28,7 +28,7 @@ func TestFailedRemovalFailsOnlyItsRemover(t *testing.T) {
 	committer := &Store{opts: b.opts, db: b.db, disk: b.disk, keys: b.keys, writes: make(chan *request, 1)}
 	committer.state.Store(b.current())
 	removed := make(chan error)
-	go func() { removed <- committer.Delete(actor, doomed.ID, doomed.Version, "") }()
+	go func() { removed <- committer.Delete(actor, toDelete.ID, toDelete.Version, "") }()
 	remover := <-committer.writes
 	committer.writes <- writer
 	committer.commit(remover)
@@ -41,6 +41,6 @@ func TestFailedRemovalFailsOnlyItsRemover(t *testing.T) {
 	b.reopen()
 	_, _, err = b.Get(DefaultProject, put.ID, "")
 	check(t, err)
-	_, _, err = b.Get(DefaultProject, doomed.ID, "")
+	_, _, err = b.Get(DefaultProject, toDelete.ID, "")
 	wantError(t, err, ErrNotFound)
 }

@@ -110,10 +110,7 @@ func (r *restorer) run() error {
 func (r *restorer) flush() error {
 	edits := r.edits
 	r.edits, r.held = nil, 0
-	if err := r.disk.checkFloor(); err != nil {
-		return err
-	}
-	return r.db.apply(edits)
+	return applyAboveFloor(r.db, r.disk, edits)
 }
 
 func (r *restorer) rows() error {
@@ -122,7 +119,7 @@ func (r *restorer) rows() error {
 		return err
 	}
 	for _, row := range rows {
-		if len(row.Key) < 2 || !slices.Contains([]byte{projectSpace, credentialSpace, spentSpace, auditSpace, tombstoneSpace}, row.Key[0]) {
+		if len(row.Key) < 2 || !slices.Contains(rowSpaces, row.Key[0]) {
 			return badBackup("it holds an unknown row")
 		}
 		e := edit{row.Key, row.Value, row.Expires}

@@ -31,7 +31,7 @@ func (t tombstone) names(subject string) bool {
 	return t.Digest != nil && bytes.Equal(t.digest(subject), t.Digest)
 }
 
-// addTombstone stages that of the erasure with this id.
+// addTombstone stages the tombstone of an erasure. It is stored under id, which is also that of the erasure's audit entry.
 func (b *batch) addTombstone(p *project, id uuid.UUID, sel Selector) {
 	t := tombstone{Project: p.Name, At: b.now, Sources: slices.Collect(maps.Keys(sel.Sources))}
 	if sel.Subject != "" {
@@ -51,7 +51,7 @@ func (p *project) erasedSince(subject string, since, now time.Time) bool {
 func (l *loader) readTombstone(e edit) error {
 	var t tombstone
 	if !e.decode(&t) {
-		l.faults = append(l.faults, "the note of an erasure is damaged, so a restore or a guest could bring back what it erased")
+		l.faults = append(l.faults, "the tombstone of an erasure is damaged, so a restore or a guest could bring back what it erased")
 		l.repairs = append(l.repairs, edit{key: slices.Clone(e.key)})
 	} else if t.Digest != nil {
 		p := l.projectOrDefaults(t.Project)
