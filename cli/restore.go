@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -12,6 +13,7 @@ import (
 	"spillway/daemon"
 	"spillway/daemon/home"
 	"spillway/spill/proc"
+	"spillway/store"
 )
 
 func restoreCommand() *cli.Command {
@@ -55,19 +57,14 @@ func showRestoration(c *cli.Context, dir home.Dir, r daemon.Restoration) error {
 	record := map[string]any{
 		"data_dir": dir, "artifacts": r.Artifacts, "logs": r.Logs, "runs": r.Runs, "backup_date": r.Taken, "erasures_and_revocations_hold": r.Complete(),
 	}
-	lines := []string{fmt.Sprintf("restored into %s the backup of %s: artifacts %d, logs %d, runs %d", dir, timeText(r.Taken), r.Artifacts, r.Logs, r.Runs)}
+	lines := []string{fmt.Sprintf("restored into %s the backup of %s: %s", dir, timeText(r.Taken), countsText(r.Counts))}
 	if carried := r.Carried; carried != nil {
-		dropped, kept := carried.Dropped, carried.Kept
-		record["erasures"], record["revocations"] = carried.Erasures, carried.Revocations
-		record["dropped"] = map[string]int{"artifacts": dropped.Artifacts, "logs": dropped.Logs, "runs": dropped.Runs}
-		record["kept"] = map[string]int{"logs": kept.Logs, "runs": kept.Runs}
-		lines = append(lines,
-			fmt.Sprintf("carried over: erasures %d, revocations %d", carried.Erasures, carried.Revocations),
-			fmt.Sprintf("dropped from the backup as erased: artifacts %d, logs %d, runs %d", dropped.Artifacts, dropped.Logs, dropped.Runs),
-			fmt.Sprintf("kept from the old store: logs %d, runs %d", kept.Logs, kept.Runs))
-		if !carried.SameHistory {
-			lines = append(lines, "The old store has no trace of this backup, so it cannot know all that happened since.")
-		}
+		maps.Copy(record, carriedFields(*carried))
+		lines = append(lines, carriedLines(*carried)...)
+	}
+	if len(r.StuckFiles) > 0 {
+		record["residual_paths"] = r.StuckFiles
+		lines = append(lines, "These files of erased or deleted logs could not be removed, and the daemon will keep trying: "+strings.Join(r.StuckFiles, ", "))
 	}
 	if len(r.Damage) > 0 {
 		record["damage"] = r.Damage
@@ -84,4 +81,45 @@ func showRestoration(c *cli.Context, dir home.Dir, r daemon.Restoration) error {
 	}
 	_, err := fmt.Println(strings.Join(lines, "\n"))
 	return err
+}
+
+func countsText(n store.Counts) string {
+	return fmt.Sprintf("artifacts %d, logs %d, runs %d", n.Artifacts, n.Logs, n.Runs)
+}
+
+func carriedFields(c store.Carried) map[string]any {
+	return map[string]any{
+		"erasures":     c.Erasures,
+		"revocations":  c.Revocations,
+		"dropped":      map[string]int{"artifacts": c.Dropped.Artifacts, "logs": c.Dropped.Logs, "runs": c.Dropped.Runs},
+		"maybe_erased": map[string]int{"artifacts": c.MaybeErased.Artifacts, "logs": c.MaybeErased.Logs, "runs": c.MaybeErased.Runs},
+		"deleted_logs": c.DeletedLogs,
+		"kept":         map[string]int{"logs": c.Kept.Logs, "runs": c.Kept.Runs},
+		"removed":      map[string]int{"logs": c.Removed.Logs, "runs": c.Removed.Runs},
+	}
+}
+
+func carriedLines(c store.Carried) []string {
+	lines := []string{
+		fmt.Sprintf("carried over: erasures %d, revocations %d", c.Erasures, c.Revocations),
+		"dropped from the backup as erased: " + countsText(c.Dropped),
+	}
+	if c.MaybeErased != (store.Counts{}) {
+		lines = append(lines, "dropped from the backup as possibly erased: "+countsText(c.MaybeErased),
+			"  The old store had removed these, and cannot tell which were erased and which only deleted or expired.")
+	}
+	if c.DeletedLogs > 0 {
+		lines = append(lines, fmt.Sprintf("dropped from the backup as deleted: logs %d", c.DeletedLogs))
+	}
+	lines = append(lines, fmt.Sprintf("kept from the old store: logs %d, runs %d", c.Kept.Logs, c.Kept.Runs))
+	if c.Removed != (store.Counts{}) {
+		lines = append(lines, fmt.Sprintf("removed from the old store, as erased or deleted in the backup: logs %d, runs %d", c.Removed.Logs, c.Removed.Runs))
+	}
+	switch {
+	case !c.SameHistory:
+		lines = append(lines, "The old store has no trace of this backup, so it cannot know all that happened since.")
+	case c.EarlierGap:
+		lines = append(lines, "The old store came from an incomplete restore after this backup, so it cannot know all that happened since.")
+	}
+	return lines
 }

@@ -32,11 +32,13 @@ type Restoration struct {
 	Carried *store.Carried
 	// Damage is what was wrong with the old store.
 	Damage []string
+	// StuckFiles are the files of erased or deleted logs that would not go.
+	StuckFiles []string
 }
 
 // Complete reports whether every erasure and revocation since the backup is known to hold.
 func (r Restoration) Complete() bool {
-	return r.Carried != nil && r.Carried.SameHistory && len(r.Damage) == 0
+	return r.Carried != nil && r.Carried.SawAll() && len(r.Damage) == 0
 }
 
 // Restore fills a data directory from a backup. Until the new store is whole, it leaves the old one in place.
@@ -73,7 +75,25 @@ func Restore(dir home.Dir, backup io.Reader, options RestoreOptions) (r Restorat
 	if err := commitStaged(dir); err != nil {
 		return r, err
 	}
-	return r, installStaged(dir)
+	if err := installStaged(dir); err != nil {
+		return r, err
+	}
+	if r.Carried != nil && r.Carried.FilesToRemove {
+		if r.StuckFiles, err = finishRemovals(dir); err != nil {
+			return r, fmt.Errorf("the backup is restored, but the files of erased logs stay until the daemon starts: %w", err)
+		}
+	}
+	return r, nil
+}
+
+// finishRemovals opens the new store, which carries out its pending deletes. It returns the files that would not go.
+func finishRemovals(dir home.Dir) (stuck []string, err error) {
+	index, opened, err := openWithoutDaemon(dir)
+	if err != nil {
+		return nil, err
+	}
+	stuck, err = index.StuckFiles()
+	return stuck, errors.Join(err, opened.Close())
 }
 
 func checkEmpty(dir home.Dir) error {
@@ -111,14 +131,14 @@ func stage(dir home.Dir, backup io.Reader, options RestoreOptions) (r Restoratio
 	r.Carried, r.Damage, err = carryOver(dir, staging, r.Restored)
 	if err == nil && len(r.Damage) > 0 && !options.DespiteDamage {
 		err = fmt.Errorf("nothing was replaced, because the old store may have lost track of erasures and revocations, which the backup would undo (%s): "+
-			"add --despite-damage, and afterwards do again those since %s", strings.Join(r.Damage, "; "), r.Taken.Format(time.RFC3339))
+			"add --despite-damage, and then repeat every erasure and revocation made after %s", strings.Join(r.Damage, "; "), r.Taken.Format(time.RFC3339))
 	}
 	return r, err
 }
 
 // carryOver gives the staged store what the old one knows. Damage to the old one is no error, but a fault of the machine is.
 func carryOver(dir, staging home.Dir, backup store.Restored) (_ *store.Carried, damage []string, err error) {
-	_, old, err := runs.Open(runs.Config{Home: dir, MinFree: lastMinFree(dir), Now: time.Now, Logger: slog.New(slog.DiscardHandler)}, store.Options{})
+	_, old, err := openWithoutDaemon(dir)
 	if errors.Is(err, store.ErrDamaged) {
 		return nil, []string{store.DamageOf(err)}, nil
 	} else if err != nil {
@@ -132,5 +152,8 @@ func carryOver(dir, staging home.Dir, backup store.Restored) (_ *store.Carried, 
 	return &carried, old.Damage(), err
 }
 
-// lastMinFree keeps the floor that the last daemon published for the writers of logs.
-func lastMinFree(dir home.Dir) int64 { return dir.Logs(store.DefaultProject).Limits().MinFree }
+func openWithoutDaemon(dir home.Dir) (*runs.Index, *store.Store, error) {
+	// Opening publishes the limits to the writers of logs, so keep the floor that the last daemon gave them.
+	minFree := dir.Logs(store.DefaultProject).Limits().MinFree
+	return runs.Open(runs.Config{Home: dir, MinFree: minFree, Now: time.Now, Logger: slog.New(slog.DiscardHandler)}, store.Options{})
+}

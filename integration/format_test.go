@@ -49,7 +49,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 func TestFormat1BackupOpensWhole(t *testing.T) {
 	t.Parallel()
 	b := rig.New(t)
-	holds(t, b.Must("restore", rig.Root(t)+"/integration/testdata/format1-backup.tar"), "artifacts 4, logs 1")
+	holds(t, b.Must("restore", rig.Root(t)+"/integration/testdata/format1-backup.tar"), "artifacts 4, logs 1, runs 1")
 	equal(t, "the log", b.Must("log", "read", "last"), "one\nFAIL: two\n")
 	equal(t, "an artifact", b.Must("artifact", "get", "ann/state/plan"), "second")
 	holds(t, b.Must("history", "--failed"), "fixture1  exit 2", "/src", "make test")

@@ -12,46 +12,51 @@ import (
 // Carried says what a restored store took over from the one that it replaces.
 type Carried struct {
 	Erasures, Revocations int
-	// Dropped counts the backup's records that those erasures took, and Kept the old store's runs and logs that the backup lacked.
-	Dropped, Kept Counts
-	// SameHistory is set if the backup was made of the old store, which therefore saw all that happened since.
+	// Dropped counts the backup's records that those erasures took.
+	Dropped Counts
+	// MaybeErased counts those dropped because the old store had removed them, and could not tell whether by an erasure.
+	MaybeErased Counts
+	// DeletedLogs counts the backup's logs that were dropped because someone had deleted them since.
+	DeletedLogs int
+	// Kept and Removed count the old store's runs and logs that the backup lacked. Removed are those that it had erased or deleted.
+	Kept, Removed Counts
+	// FilesToRemove is set if the new store has pending deletes, which its first Open carries out.
+	FilesToRemove bool
+	// SameHistory is set if the backup was made of the old store.
 	SameHistory bool
+	// EarlierGap is set if the old store has come out of an incomplete restore since the backup.
+	EarlierGap bool
 }
+
+// SawAll reports whether the old store was there for all that happened since the backup.
+func (c Carried) SawAll() bool { return c.SameHistory && !c.EarlierGap }
 
 // carrier brings a store that was just restored up to date with what must not be undone. Nobody else uses either store meanwhile.
 type carrier struct {
 	old, restored *Store
 	backup        Restored
 	carried       Carried
-	// unfinished holds the refs of the old store's removals whose files would not go.
-	unfinished map[string]bool
-	removeCopy func(log *Record) error
+	// removeLater holds the refs of the old store's records whose files are to go once it is replaced.
+	removeLater map[string]bool
+	removeCopy  func(log *Record) error
 }
 
 // CarryInto gives the store that Restore built in dir the erasures, revocations and audit trail of s, which it is to
-// replace, and the runs and logs that only s has. removeCopy deletes a log's file that Restore saved.
+// replace, and the runs and logs that only s has. It removes no file of s. removeCopy deletes a log's file that Restore saved.
 func (s *Store) CarryInto(dir string, backup Restored, removeCopy func(log *Record) error) (_ Carried, err error) {
-	c := &carrier{old: s, backup: backup, unfinished: map[string]bool{}, removeCopy: removeCopy}
+	c := &carrier{old: s, backup: backup, removeLater: map[string]bool{}, removeCopy: removeCopy}
 	if c.restored, err = Open(dir, Options{RemoveFiles: c.removeFiles, Now: s.opts.Now}); err != nil {
 		return Carried{}, err
 	}
 	defer func() { err = errors.Join(err, c.restored.Close()) }()
-	for _, step := range []func() error{c.compareHistories, c.projects, c.erasures, c.revocations, c.runsAndLogs, c.unfinishedRemovals, c.history} {
+	for _, step := range []func() error{
+		c.compareHistories, c.findGaps, c.projects, c.erasures, c.deletedLogs, c.credentials, c.runsAndLogs, c.unfinishedRemovals, c.history, c.closeGap,
+	} {
 		if err := step(); err != nil {
 			return Carried{}, err
 		}
 	}
 	return c.carried, nil
-}
-
-func (c *carrier) removeFiles(r *Record, erased bool) error {
-	switch {
-	case c.unfinished[r.ref()]:
-		return c.old.opts.RemoveFiles(r, erased)
-	case r.Log != nil:
-		return c.removeCopy(r)
-	}
-	return nil
 }
 
 func (c *carrier) compareHistories() (err error) {
@@ -74,98 +79,32 @@ func (c *carrier) projects() error {
 	})
 }
 
-func (c *carrier) revocations() error {
+// credentials carries the revocations, and notes each credential that the backup lacks as left out.
+func (c *carrier) credentials() error {
 	known := map[uuid.UUID]Credential{}
 	for _, credential := range c.old.current().credentials {
 		known[credential.ID] = credential
 	}
 	return c.restored.write(func(b *batch) error {
 		for _, credential := range b.credentials {
-			// Only damage removes a credential, and it may have been a revoked one.
-			if _, found := known[credential.ID]; !found && c.carried.SameHistory && credential.Access != Owner {
-				credential.Revoked = b.now
+			// Revocations and restores keep a credential's row, so one that is gone was lost to damage, and may have been revoked.
+			if _, found := known[credential.ID]; !found && c.carried.SameHistory && credential.Access != Owner && credential.Revoked.IsZero() {
+				credential.Revoked, credential.LeftOut = b.now, false
 				known[credential.ID] = credential
 			}
 		}
 		for _, credential := range known {
-			if !credential.Revoked.IsZero() && b.credentials[credential.Digest].Revoked.IsZero() {
+			restored, inBackup := b.credentials[credential.Digest]
+			switch {
+			case !credential.Revoked.IsZero() && restored.Revoked.IsZero():
 				b.saveCredential(credential)
 				c.carried.Revocations++
+			case !inBackup && credential.Access != Owner:
+				credential.LeftOut = true
+				b.saveCredential(credential)
 			}
 		}
 		b.audit(Actor{Project: DefaultProject}, "restore", 1)
-		return nil
-	})
-}
-
-// runsAndLogs keeps the old store's entries, since their files stay where they lie, and only an entry can lead an erasure to a spill_dir.
-func (c *carrier) runsAndLogs() error {
-	// The backup may be the newer of the two, or another store's.
-	erasedInBackup, err := erasedOnlyIn(c.restored, c.old)
-	if err != nil {
-		return err
-	}
-	for name, old := range c.old.current().projects {
-		erased := erasedInBackup.records(old)
-		records := slices.AppendSeq(slices.Collect(ascending(old.runs)), ascending(old.logs))
-		err := c.restored.write(func(b *batch) error {
-			p, err := b.edit(name)
-			for i := 0; err == nil && i < len(records); i++ {
-				r := records[i]
-				_, inBackup := p.latest(r)
-				switch {
-				case erased[r]:
-					err = c.old.opts.RemoveFiles(r, true)
-				case inBackup && r.Log != nil && r.Log.TempDir == "" && !r.Log.External():
-					// The backup's copy, which is known to be whole, will take the file's place.
-				default:
-					if _, err = c.copyRecord(b, p, r); !inBackup {
-						c.carried.Kept.add(r.ref())
-					}
-				}
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// copyRecord stages an entry of the old store, in place of any that the backup has.
-func (c *carrier) copyRecord(b *batch, p *project, old *Record) (r *Record, err error) {
-	r = new(*old)
-	replaced, inBackup := p.latest(r)
-	if !inBackup {
-		r.key, err = b.newKey()
-	} else if r.key, r.Revision = replaced.key, replaced.Revision; r.Log != nil {
-		err = c.removeCopy(replaced)
-	}
-	if err == nil {
-		b.save(p, replaced, r)
-	}
-	return r, err
-}
-
-// unfinishedRemovals hands on the files that the old store is still trying to remove.
-func (c *carrier) unfinishedRemovals() error {
-	return c.restored.remove(func(b *batch) error {
-		for ref, d := range c.old.pendingDeletes {
-			if d.record == nil || d.record.IsArtifact() {
-				continue
-			}
-			p, err := b.edit(d.record.Project)
-			if err != nil {
-				return err
-			}
-			r, err := c.copyRecord(b, p, d.record)
-			if err != nil {
-				return err
-			}
-			c.unfinished[ref] = true
-			b.drop(p, r, d.erased)
-		}
 		return nil
 	})
 }

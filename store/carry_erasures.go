@@ -1,6 +1,7 @@
 package store
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/dgraph-io/badger/v4"
@@ -25,33 +26,40 @@ func erasedOnlyIn(s, other *Store) (tombstones, error) {
 	return found, err
 }
 
-// records returns what the erasures would have taken from a project.
-func (ts tombstones) records(p *project) map[*Record]bool {
-	var selectors []Selector
+// records returns what the erasures would have taken from a project. A subject may
+// store new things after its erasure, so spare is asked about each record of one.
+func (ts tombstones) records(p *project, spare func(*Record, tombstone) bool) map[*Record]bool {
 	var subjects []string
 	for r := range ascending(p.bySubject) {
 		if len(subjects) == 0 || subjects[len(subjects)-1] != r.Subject {
 			subjects = append(subjects, r.Subject)
 		}
 	}
+	taken := map[*Record]bool{}
 	bySource := Selector{Sources: map[uuid.UUID]bool{}}
 	for _, t := range ts[p.Name] {
 		for _, source := range t.Sources {
 			bySource.Sources[source] = true
 		}
-	}
-	for _, subject := range subjects {
-		if slices.ContainsFunc(ts[p.Name], func(t tombstone) bool { return t.names(subject) }) {
-			selectors = append(selectors, Selector{Subject: subject})
+		i := slices.IndexFunc(subjects, t.names)
+		if i < 0 {
+			continue
+		}
+		for _, r := range p.selected(Selector{Subject: subjects[i]}) {
+			if !spare(r, t) {
+				taken[r] = true
+			}
 		}
 	}
-	taken := map[*Record]bool{}
-	for _, sel := range append(selectors, bySource) {
-		for _, r := range p.selected(sel) {
-			taken[r] = true
-		}
+	for _, r := range p.selected(bySource) {
+		taken[r] = true
 	}
 	return taken
+}
+
+// madeAfter reports whether a record is newer than an erasure. One that seems to be from the future is not: its clock was wrong.
+func (c *carrier) madeAfter(r *Record, t tombstone) bool {
+	return r.Created.After(t.At) && !r.Created.After(c.old.now())
 }
 
 // erasures drops from the restored store whatever the old one has erased since the backup.
@@ -60,35 +68,48 @@ func (c *carrier) erasures() error {
 	if err != nil {
 		return err
 	}
+	// Within one unbroken history these erasures came after all that the backup holds, whatever the clock said.
+	spare := func(r *Record, t tombstone) bool { return !c.carried.SawAll() && c.madeAfter(r, t) }
 	for name, restored := range c.restored.current().projects {
-		taken := since.records(restored)
-		c.addRunsOfLogs(taken, restored)
+		erased := since.records(restored, spare)
+		c.addRunsOfLogs(erased, restored)
 		untraced, err := c.countUntraced(name)
 		if err != nil {
 			return err
 		}
 		c.carried.Erasures += len(since[name]) + untraced
+		taken := maps.Clone(erased)
 		if untraced > 0 || c.mayHideErasures(since[name]) {
 			if err := c.addRemoved(taken, restored); err != nil {
 				return err
 			}
 		}
-		err = c.restored.remove(func(b *batch) error {
-			p, err := b.edit(name)
-			if err != nil {
-				return err
-			}
-			for r := range taken {
-				b.drop(p, r, true)
+		for r := range taken {
+			if erased[r] {
 				c.carried.Dropped.add(r.ref())
+			} else {
+				c.carried.MaybeErased.add(r.ref())
 			}
-			return nil
-		})
-		if err != nil {
+		}
+		if err := c.dropFromBackup(name, taken); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// dropFromBackup removes records that came from the backup, with their keys and their files.
+func (c *carrier) dropFromBackup(project string, records map[*Record]bool) error {
+	return c.restored.remove(func(b *batch) error {
+		p, err := b.edit(project)
+		if err != nil {
+			return err
+		}
+		for r := range records {
+			b.drop(p, r, true)
+		}
+		return nil
+	})
 }
 
 // addRunsOfLogs adds the runs that were erased along with their last log. Say a run had two logs at the backup,
@@ -105,7 +126,7 @@ func (c *carrier) addRunsOfLogs(taken map[*Record]bool, restored *project) {
 }
 
 // countUntraced counts a project's erasures since the backup that have an audit entry and
-// no tombstone: those that the first release made, and those whose tombstone damage took.
+// no tombstone: those made in format 1, and those whose tombstone damage took.
 func (c *carrier) countUntraced(project string) (n int, err error) {
 	err = c.old.db.view(func(txn *badger.Txn) error {
 		return scan(txn, dbKey(auditSpace, project+"/"), "", func(e edit) error {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -31,7 +32,7 @@ func (b *bench) backup() []byte {
 	return backup.Bytes()
 }
 
-// The first release left an audit entry and spent ids, and those of logs only for a day.
+// In format 1 an erasure left an audit entry and spent ids, and those of logs only for a day.
 func TestErasureWithNoTombstoneIsCarried(t *testing.T) {
 	b := newBench(t)
 	kept, erased := b.create("ann", "a", "x"), b.create("bob", "b", "x")
@@ -46,7 +47,7 @@ func TestErasureWithNoTombstoneIsCarried(t *testing.T) {
 	for range 2 {
 		var carried Carried
 		b, carried = b.replaceWith(backup)
-		if want := (Carried{Erasures: 1, Dropped: Counts{1, 1, 1}, SameHistory: true}); carried != want {
+		if want := (Carried{Erasures: 1, MaybeErased: Counts{1, 1, 1}, SameHistory: true}); carried != want {
 			t.Fatalf("carried %+v, want %+v", carried, want)
 		}
 		_, _, err = b.Get(DefaultProject, erased.ID, "")
@@ -97,4 +98,27 @@ func TestErasedLogTakesTheRunThatItWasTheLastOf(t *testing.T) {
 	if next, _ := b.replaceWith(backup); next.Run(DefaultProject, "run") != nil {
 		t.Fatal("the erased run is back")
 	}
+}
+
+func TestErasureSinceTheBackupHoldsThoughTheClockSteppedBack(t *testing.T) {
+	b := newBench(t)
+	erased := b.create("bob", "b", "x")
+	backup := b.backup()
+	b.pass(-time.Hour)
+	_, err := b.Erase(actor, Selector{Subject: "bob"})
+	check(t, err)
+	b.pass(2 * time.Hour)
+	next, _ := b.replaceWith(backup)
+	_, _, err = next.Get(DefaultProject, erased.ID, "")
+	wantError(t, err, ErrNotFound)
+}
+
+func TestLostLogComesBack(t *testing.T) {
+	b := newBench(t)
+	b.saveLog("lost", "ann", 1, false)
+	backup := b.backup()
+	check(t, b.ForgetLog(actor, "lost"))
+	next, _ := b.replaceWith(backup)
+	_, err := next.Log(DefaultProject, "lost")
+	check(t, err)
 }

@@ -44,6 +44,9 @@ type Credential struct {
 	Expires time.Time `json:"expires,omitzero"`
 	Revoked time.Time `json:"revoked,omitzero"`
 	Digest  digest    `json:"digest"`
+	// LeftOut marks one that was not in a restored backup. It neither works nor shows in
+	// lists, and is kept so that the restore of a later backup knows that nobody revoked it.
+	LeftOut bool `json:"left_out,omitempty"`
 }
 
 // NewToken returns 256 random bits, in a shape that the masker knows.
@@ -61,7 +64,7 @@ func digestOf(token string) digest {
 // Authenticate finds the credential of a token that is known, unrevoked and unexpired.
 func (s *Store) Authenticate(token string) (Credential, bool) {
 	c, ok := s.state.Load().credentials[digestOf(token)]
-	return c, ok && c.Revoked.IsZero() && (c.Expires.IsZero() || s.now().Before(c.Expires))
+	return c, ok && !c.LeftOut && c.Revoked.IsZero() && (c.Expires.IsZero() || s.now().Before(c.Expires))
 }
 
 // SetOwnerToken makes token the owner's, in place of any other.
@@ -134,7 +137,7 @@ func (s *Store) Revoke(by Actor, id uuid.UUID) (revoked Credential, err error) {
 				continue
 			}
 			if c.Revoked.IsZero() {
-				c.Revoked = b.now
+				c.Revoked, c.LeftOut = b.now, false
 				b.saveCredential(c)
 				b.audit(Actor{c.Project, by.Principal}, "credential.revoke", 1)
 			}
@@ -149,7 +152,7 @@ func (s *Store) Revoke(by Actor, id uuid.UUID) (revoked Credential, err error) {
 // Credentials returns those issued in a project, oldest first.
 func (s *Store) Credentials(project string) []Credential {
 	all := slices.SortedFunc(maps.Values(s.current().credentials), func(a, b Credential) int { return a.Created.Compare(b.Created) })
-	return slices.DeleteFunc(all, func(c Credential) bool { return c.Project != project || c.Access == Owner })
+	return slices.DeleteFunc(all, func(c Credential) bool { return c.Project != project || c.Access == Owner || c.LeftOut })
 }
 
 func (b *batch) saveCredential(c Credential) {

@@ -33,6 +33,8 @@ const (
 	credentialSpace = 'k' // + id: a Credential
 	auditSpace      = 'a' // + project + "/" + id: an AuditEntry
 	tombstoneSpace  = 'e' // + id: a tombstone
+	deletedLogSpace = 'x' // + ref: empty; someone deleted the log
+	gapSpace        = 'g' // + id: a gap
 	journalSpace    = 'd' // the refs whose removal is not finished
 	compactionSpace = 'z' // empty; dropping it forces a compaction
 )

@@ -50,8 +50,14 @@ func (p *project) noLog() error {
 		p.LogLifetime().Hours(), humanize.IBytes(uint64(p.Logs.MaxBytes)))
 }
 
-// DeleteLog removes a log and its file. Its run stays.
-func (s *Store) DeleteLog(by Actor, name string) error {
+// DeleteLog removes a log and its file for good: no restore brings it back. Its run stays.
+// If the file will not go, the log is deleted all the same, and StuckLogs has it.
+func (s *Store) DeleteLog(by Actor, name string) error { return s.removeLog(by, name, true) }
+
+// ForgetLog removes the entry of a log whose file is lost. A restore may bring it back.
+func (s *Store) ForgetLog(by Actor, name string) error { return s.removeLog(by, name, false) }
+
+func (s *Store) removeLog(by Actor, name string, forGood bool) error {
 	return s.remove(func(b *batch) error {
 		p, err := b.edit(by.Project)
 		if err != nil {
@@ -62,6 +68,9 @@ func (s *Store) DeleteLog(by Actor, name string) error {
 			return p.noLog()
 		}
 		b.drop(p, r, false)
+		if forGood {
+			b.edits = append(b.edits, edit{key: dbKey(deletedLogSpace, r.ref()), value: []byte{}})
+		}
 		b.audit(by, "log.delete", 1)
 		return nil
 	})

@@ -26,7 +26,7 @@ func (s *Store) migrateFormat1() error {
 			if log.Log.Run != "" {
 				continue
 			}
-			_, id, _ := strings.Cut(strings.TrimSuffix(log.Name, ".txt"), "_")
+			id := format1RunID(log)
 			if byRun[id] = append(byRun[id], log); len(byRun[id]) == 1 {
 				ids = append(ids, id)
 			}
@@ -46,6 +46,12 @@ func (s *Store) migrateFormat1() error {
 		}
 	}
 	return nil
+}
+
+// format1RunID is the id that the logs of one command have in common in their names.
+func format1RunID(log *Record) string {
+	_, id, _ := strings.Cut(strings.TrimSuffix(log.Name, ".txt"), "_")
+	return id
 }
 
 func (b *batch) migrateRun(p *project, id string, logs []*Record) error {

@@ -17,12 +17,14 @@ type pendingDelete struct {
 	record *Record  // nil if unreadable
 	slots  []uint32 // its key, unless that is gone already
 	erased bool
+	// failure is why its file would not go at the last try.
+	failure error
 }
 
 // drop stages the removal of r. The caller also stages an audit entry.
 func (b *batch) drop(p *project, r *Record, erased bool) *Change {
 	p.remove(r)
-	b.pendingDeletes[r.ref()] = pendingDelete{r, []uint32{r.key.slot}, erased}
+	b.pendingDeletes[r.ref()] = pendingDelete{record: r, slots: []uint32{r.key.slot}, erased: erased}
 	b.changes = append(b.changes, Change{Project: p.Name, Old: r})
 	return &b.changes[len(b.changes)-1]
 }
@@ -62,7 +64,7 @@ func (s *Store) finishDeletes() error {
 	stuck := map[string]pendingDelete{}
 	for ref, d := range s.pendingDeletes {
 		if d.record != nil && !d.record.IsArtifact() {
-			if err := s.opts.RemoveFiles(d.record, d.erased); err != nil {
+			if d.failure = s.opts.RemoveFiles(d.record, d.erased); d.failure != nil {
 				s.opts.Logger.Warn("cannot remove a file; will try again", "name", d.record.Name)
 				stuck[ref] = d
 				continue
@@ -97,4 +99,18 @@ func (s *Store) finishDeletes() error {
 	s.pendingDeletes = stuck
 	s.churned.Store(true)
 	return nil
+}
+
+// StuckLogs returns the removed logs whose files would not go, each with the reason. Every sweep tries them again.
+func (s *Store) StuckLogs() (map[*Record]error, error) {
+	stuck := map[*Record]error{}
+	err := s.write(func(*batch) error {
+		for _, d := range s.pendingDeletes {
+			if d.failure != nil && d.record.Log != nil {
+				stuck[d.record] = d.failure
+			}
+		}
+		return nil
+	})
+	return stuck, err
 }

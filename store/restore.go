@@ -24,6 +24,8 @@ type Restored struct {
 	format int
 	// newestAudit is the key of the backup's newest audit entry. A store that has it is the one that was backed up, at a later time.
 	newestAudit []byte
+	// gapKey is the key of the gap that Restore gave the store.
+	gapKey []byte
 }
 
 // Restore builds a store in the empty folder dir from a backup, and hands each
@@ -42,7 +44,7 @@ func Restore(dir string, backup io.Reader, saveLog func(*Record, io.Reader) erro
 	if err := checkFormat(dir); err != nil {
 		return restored, err
 	}
-	r := &restorer{in: in, disk: &disk{dir: dir}, saveLog: saveLog, restored: Restored{format: version}}
+	r := &restorer{in: in, disk: &disk{dir: dir}, saveLog: saveLog, restored: Restored{format: version}, format1Runs: map[string]bool{}}
 	if r.db, err = openDatabase(filepath.Join(dir, databaseDir), slog.New(slog.DiscardHandler)); err != nil {
 		return restored, err
 	}
@@ -51,11 +53,16 @@ func Restore(dir string, backup io.Reader, saveLog func(*Record, io.Reader) erro
 		return restored, err
 	}
 	defer r.keys.file.Close()
-	err = r.run()
+	if err := r.run(); err != nil {
+		return restored, err
+	}
 	if r.restored.Taken.IsZero() {
 		r.restored.Taken = r.lastAudited
 	}
-	return r.restored, err
+	r.restored.Runs += len(r.format1Runs)
+	gap := newGap(r.restored.Taken)
+	r.restored.gapKey = gap.key
+	return r.restored, r.db.apply([]edit{gap})
 }
 
 type restorer struct {
@@ -67,6 +74,8 @@ type restorer struct {
 
 	restored    Restored
 	lastAudited time.Time
+	// format1Runs holds the project and id of each run that the migration will make for the logs.
+	format1Runs map[string]bool
 
 	edits []edit
 	held  int64 // bytes of content in edits
@@ -154,6 +163,9 @@ func (r *restorer) item() (err error) {
 		record.Run.TempDir = ""
 	case record.Log != nil:
 		record.Log.TempDir, record.Log.SpillDir = "", ""
+		if record.Log.Run == "" {
+			r.format1Runs[record.Project+"/"+format1RunID(record)] = true
+		}
 		err = r.saveLog(record, r.in)
 	default:
 		var content []byte

@@ -9,7 +9,7 @@ import (
 // A row is a Badger entry that has no seal. Backups and restores copy rows as they are.
 var (
 	// historySpaces hold the rows that say what has happened. They outlive a restore.
-	historySpaces = []byte{spentSpace, auditSpace, tombstoneSpace}
+	historySpaces = []byte{spentSpace, auditSpace, tombstoneSpace, deletedLogSpace, gapSpace}
 	// rowSpaces hold all the rows of a backup.
 	rowSpaces = slices.Concat([]byte{projectSpace, credentialSpace}, historySpaces)
 )

@@ -119,5 +119,8 @@ func (x *Index) DeleteLog(by store.Actor, ref api.LogRef) (api.Deleted, error) {
 	if log := x.DescribeLog(r); log.Running && log.JobID != "" {
 		return api.Deleted{}, api.Conflict.Errorf("the log's job is still running: first run `spillway job kill %s`", log.JobID)
 	}
-	return api.Deleted{Deleted: true}, x.store.DeleteLog(by, r.Name)
+	if err := x.store.DeleteLog(by, r.Name); err != nil {
+		return api.Deleted{}, err
+	}
+	return api.Deleted{Deleted: true}, x.checkRemoved(r)
 }

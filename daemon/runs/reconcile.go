@@ -26,7 +26,7 @@ func (x *Index) forgetMissing(project string) (err error) {
 		if _, missing := os.Lstat(x.folder(r).Path(r.Name)); !logdir.Gone(missing) || x.mayReturn(r) != nil {
 			continue
 		}
-		if failed := x.store.DeleteLog(store.Actor{Project: project}, r.Name); !errors.Is(failed, store.ErrNotFound) {
+		if failed := x.store.ForgetLog(store.Actor{Project: project}, r.Name); !errors.Is(failed, store.ErrNotFound) {
 			err = errors.Join(err, failed)
 		}
 	}

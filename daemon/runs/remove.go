@@ -3,9 +3,11 @@ package runs
 import (
 	"errors"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
+	"spillway/daemon/api"
 	"spillway/spill/logdir"
 	"spillway/store"
 )
@@ -43,6 +45,28 @@ func (x *Index) removeLog(log *store.Record, shred bool) error {
 		}
 	}
 	return err
+}
+
+// checkRemoved fails if the file of a log that was just deleted would not go.
+func (x *Index) checkRemoved(deleted *store.Record) error {
+	stuck, err := x.store.StuckLogs()
+	for log, why := range stuck {
+		if log.Source == deleted.Source {
+			return api.Conflict.Errorf("the log is no longer listed, but its file %s could not be removed (%v): "+
+				"mount its disk or make its folder writable, and the daemon removes it within a minute", x.folder(log).Path(log.Name), logdir.Cause(why))
+		}
+	}
+	return err
+}
+
+// StuckFiles returns the paths of the removed logs whose files would not go.
+func (x *Index) StuckFiles() (paths []string, err error) {
+	stuck, err := x.store.StuckLogs()
+	for log := range stuck {
+		paths = append(paths, x.folder(log).Path(log.Name))
+	}
+	slices.Sort(paths)
+	return paths, err
 }
 
 // awayFor is how long a spill_dir may be missing, on a disk that is there, before it counts as deleted.
