@@ -53,9 +53,12 @@ func Restore(dir home.Dir, backup io.Reader, options RestoreOptions) (r Restorat
 	if err := dir.Make(); err != nil {
 		return r, err
 	}
-	lock, err := dir.Lock()
+	if err := dir.CheckNoRestore(); err != nil {
+		return r, err
+	}
+	lock, err := dir.LockForRestore()
 	if errors.Is(err, home.ErrLocked) {
-		return r, fmt.Errorf("a daemon or another restore is using %s: run `spillway stop` first", dir)
+		return r, fmt.Errorf("a daemon is using %s: run `spillway stop` first", dir)
 	} else if err != nil {
 		return r, err
 	}
@@ -97,6 +100,9 @@ func finishRemovals(dir home.Dir) (stuck []string, err error) {
 }
 
 func checkEmpty(dir home.Dir) error {
+	if err := dir.CheckDedicated(); err != nil { // --replace would not help
+		return err
+	}
 	entries, err := os.ReadDir(string(dir))
 	if logdir.Gone(err) {
 		return nil

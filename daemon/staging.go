@@ -15,9 +15,10 @@ import (
 
 // A restore builds its store in stagingDir, inside the data directory, which may be a disk of its own. One rename
 // to stagedDir then decides: after a crash before it the old store stands, and after it the new one is installed.
+// Both are removed without asking, so their names are ones that nobody would pick for a folder of their own.
 const (
-	stagingDir = "restoring"
-	stagedDir  = "restored"
+	stagingDir = ".spillway-restoring"
+	stagedDir  = ".spillway-restored"
 )
 
 // commitStaged makes the staged store durable, and then the one that counts.

@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"errors"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -150,4 +152,54 @@ func TestReplaceOfAFormat1Store(t *testing.T) {
 	equal(t, "the log", b.Must("log", "read", "last"), "one\nFAIL: two\n")
 	equal(t, "runs", strings.Count(b.Must("history"), "make test"), 1)
 	equal(t, "damage", b.Status().Damage, nil)
+}
+
+func TestUsersOwnFoldersAreLeftAlone(t *testing.T) {
+	c := newCaller(t)
+	c.Must("backup", "backup.tar")
+	c.Shell("cd " + string(c.Data) + " && mkdir restored restoring && echo mine | tee restored/keys restoring/keys")
+	equal(t, "status", c.replace().Status, 0)
+	c.Must("artifact", "list")
+	equal(t, "their files", c.Read(c.Data.Path("restored", "keys"))+c.Read(c.Data.Path("restoring", "keys")), "mine\nmine\n")
+}
+
+func TestAdviceForALostFormatFileWorks(t *testing.T) {
+	c := newCaller(t)
+	kept := c.put(newArtifact())
+	c.Must("backup", "backup.tar")
+	c.Must("stop")
+	rig.Check(t, os.Remove(c.Data.Path("format")))
+	advice := "echo 2 > " + c.Data.Path("format")
+	for _, line := range []string{"restore backup.tar", "restore --replace --despite-damage backup.tar", "artifact list"} {
+		holds(t, c.Run(strings.Fields(line)...).Stderr, advice)
+	}
+	c.Shell(advice)
+	equal(t, "the restore, and the artifact", [2]any{c.replace().Status, c.has(kept)}, [2]any{0, true})
+
+	c.Shell("mkdir other; touch other/notes")
+	holds(t, c.Run("restore", "--data-dir", "other", "backup.tar").Stderr, "choose an empty --data-dir")
+}
+
+func TestCommandsSayThatARestoreIsInProgress(t *testing.T) {
+	c := newCaller(t)
+	backup := c.Must("backup")
+	c.Must("stop")
+	restore := c.Command("restore", "--replace")
+	input, err := restore.StdinPipe()
+	rig.Check(t, err)
+	defer input.Close()
+	rig.Check(t, restore.Start())
+	rig.Eventually(t, "the restore holds the directory", func() bool { _, held := c.Data.Holder(); return held })
+
+	for _, line := range []string{"artifact list", "restore --replace /dev/null"} {
+		out := c.Run(strings.Fields(line)...)
+		holds(t, out.Stderr, "a restore into "+string(c.Data)+" is in progress")
+		lacks(t, out.Stderr, "spillway stop")
+	}
+	pointer := pointerIn(t, c.Must("run", "--", "seq", "9000"))
+
+	_, err = io.WriteString(input, backup)
+	rig.Check(t, errors.Join(err, input.Close()))
+	rig.Check(t, restore.Wait())
+	equal(t, "a log from meanwhile", c.Must("log", "read", pointer, "--lines", "9000-"), "9000\n")
 }

@@ -3,6 +3,7 @@ package home
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/google/renameio/v2"
@@ -51,18 +52,30 @@ func (d Dir) ForgetDaemon() error {
 	return nil
 }
 
-// ErrLocked means that a daemon holds the data directory.
+// ErrLocked means that a daemon or a restore holds the data directory.
 var ErrLocked = errors.New("locked")
 
 // Lock takes the data directory until the file is closed. It is a POSIX lock,
 // because the kernel names the holder of one, and so this process must not open
 // the lock's file again: closing any descriptor of it would let go.
-func (d Dir) Lock() (*os.File, error) {
+func (d Dir) Lock() (*os.File, error) { return d.lock(wholeFile) }
+
+// LockForRestore is Lock for a restore, which CheckNoRestore then reports.
+func (d Dir) LockForRestore() (*os.File, error) { return d.lock(firstByte) }
+
+// A daemon locks the whole file and a restore its first byte. Either keeps the other
+// out, and the kernel reports a lock's length, so others can tell which one it is.
+const (
+	wholeFile = 0
+	firstByte = 1
+)
+
+func (d Dir) lock(length int64) (*os.File, error) {
 	file, err := os.OpenFile(d.Path(LockFile), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.FcntlFlock(file.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}); err != nil {
+	if err := unix.FcntlFlock(file.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK, Len: length}); err != nil {
 		file.Close()
 		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
 			return nil, ErrLocked
@@ -72,18 +85,31 @@ func (d Dir) Lock() (*os.File, error) {
 	return file, nil
 }
 
-// Holder reports whether a daemon holds the directory. Its pid is 0 if it is in another namespace.
+// Holder reports whether a daemon or a restore holds the directory. Its pid is 0 if it is in another namespace.
 func (d Dir) Holder() (pid int, held bool) {
+	lock, held := d.heldLock()
+	return int(lock.Pid), held
+}
+
+// CheckNoRestore fails while a restore holds the directory.
+func (d Dir) CheckNoRestore() error {
+	if lock, held := d.heldLock(); held && lock.Len == firstByte {
+		return fmt.Errorf("a restore into %s is in progress (pid %d): try again when it has ended", d, lock.Pid)
+	}
+	return nil
+}
+
+func (d Dir) heldLock() (_ unix.Flock_t, held bool) {
 	file, err := os.Open(d.Path(LockFile))
 	if err != nil {
-		return 0, false
+		return unix.Flock_t{}, false
 	}
 	defer file.Close()
 	lock := unix.Flock_t{Type: unix.F_WRLCK}
 	if unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock) != nil || lock.Type == unix.F_UNLCK {
-		return 0, false
+		return unix.Flock_t{}, false
 	}
-	return int(lock.Pid), true
+	return lock, true
 }
 
 // Socket is where the daemon is to be found: where it said, or else the default.

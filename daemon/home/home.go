@@ -56,7 +56,7 @@ func (d Dir) Make() error {
 	if d == homeless {
 		return errors.New("there is no home directory to keep data in: set HOME or --data-dir")
 	}
-	if err := d.checkDedicated(); err != nil {
+	if err := d.CheckDedicated(); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
@@ -80,12 +80,20 @@ func (d Dir) Fresh() bool {
 	return errors.Is(err, os.ErrNotExist)
 }
 
-// checkDedicated refuses a folder that is in use for something else, whose files the store could overwrite.
-func (d Dir) checkDedicated() error {
+// CheckDedicated refuses a folder that is in use for something else, whose files the store could overwrite.
+func (d Dir) CheckDedicated() error {
 	entries, _ := os.ReadDir(string(d))
 	// Asked after the listing, in case a daemon has just begun to fill it.
 	if !d.Fresh() {
 		return nil
+	}
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == name })
+	}
+	if has("badger") && has("keys") {
+		// 2 suits a store in format 1 too, since the migration goes by the records.
+		return fmt.Errorf("%s holds a store but no format file: if the store is Spillway's, run `echo 2 > %s` and try again; otherwise choose an empty --data-dir",
+			d, d.Path("format"))
 	}
 	beforeStore := []string{LockFile, StartLockFile, filepath.Base(d.DaemonLog()), filepath.Base(d.TokenFile())}
 	for _, entry := range entries {

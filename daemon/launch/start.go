@@ -75,6 +75,9 @@ func (t Target) awaitHolder(ctx context.Context) (running bool, err error) {
 		if _, held := t.Home.Holder(); !held {
 			return false, nil
 		}
+		if err := t.Home.CheckNoRestore(); err != nil {
+			return false, err
+		}
 		socket := t.Home.Socket()
 		if err := client.Ping(ctx, socket); err == nil {
 			if chosen := t.Settings.Socket; chosen != "" && home.Resolve(chosen) != home.Resolve(socket) {

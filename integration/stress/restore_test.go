@@ -51,7 +51,7 @@ func TestInterruptedReplace(t *testing.T) {
 		rig.Check(t, restore.Start())
 		ended := make(chan error, 1)
 		go func() { ended <- restore.Wait() }()
-		committed := func() bool { _, err := os.Lstat(m.Data.Path("restored")); return err == nil }
+		committed := func() bool { _, err := os.Lstat(m.Data.Path(".spillway-restored")); return err == nil }
 		// Half are stopped at any moment, and half in the short time in which the stores change places.
 		if trial%4 < 2 {
 			time.Sleep(time.Duration(random.Int64N(int64(whole))))
@@ -84,7 +84,7 @@ func TestInterruptedReplace(t *testing.T) {
 		if outcomes[plan]++; plan != "backed up" && (finished || plan != "changed since") {
 			t.Fatalf("trial %d: the plan is %q", trial, plan)
 		}
-		left := m.Shell("ls -d " + m.Data.Path("restor*")).Stdout
+		left := m.Shell("ls -d " + m.Data.Path(".spillway-restor*")).Stdout
 		if m.Run("artifact", "get", "bob/file/plan").Status == 0 || m.Post(revoked.Token, "/v1/status", "{}").Status != 401 ||
 			m.Read(log) != logText || len(m.Status().Damage) > 0 || left != "" {
 			t.Fatalf("trial %d: the store is not whole, or has undone something: %s%s", trial, m.Must("status"), left)
