@@ -23,6 +23,9 @@ func selectorFlags() []cli.Flag {
 
 func selector(c *cli.Context) (api.Selector, error) {
 	s := api.Selector{Subject: c.String("subject"), Sources: c.StringSlice("source")}
+	if err := refuseRepeatedFlags(c); err != nil {
+		return s, err
+	}
 	if (s.Subject == "") == (len(s.Sources) == 0) {
 		return s, usageError(c, errors.New("give either --subject or --source"), false)
 	}

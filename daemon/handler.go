@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -54,10 +55,8 @@ func (d *daemon) admit(c *call, r route) error {
 		c.writer.Header().Set("Allow", r.method)
 		return api.MethodNotAllowed.Errorf("%s takes %s", r.path, r.method)
 	}
-	for _, header := range []string{"Authorization", api.ProjectHeader, api.UploadHeader} {
-		if len(c.request.Header.Values(header)) > 1 {
-			return malformed("the header %s is given twice", header)
-		}
+	if err := checkNoneTwice(c.request); err != nil {
+		return err
 	}
 	leave, err := d.gate.enter(credential.ID)
 	if err != nil {
@@ -69,6 +68,25 @@ func (d *daemon) admit(c *call, r route) error {
 		return ok
 	}
 	return r.serve(c)
+}
+
+// checkNoneTwice refuses a repeated query parameter, or a repeated header of ours.
+func checkNoneTwice(request *http.Request) error {
+	for _, header := range []string{"Authorization", api.ProjectHeader, api.UploadHeader} {
+		if len(request.Header.Values(header)) > 1 {
+			return malformed("the header %s is given twice", header)
+		}
+	}
+	query, err := url.ParseQuery(request.URL.RawQuery)
+	if err != nil {
+		return malformed("the query is malformed: %v", err)
+	}
+	for name, values := range query {
+		if len(values) > 1 {
+			return malformed("the parameter %.100q is given twice", name)
+		}
+	}
+	return nil
 }
 
 func (c *call) need(access store.Access) error {

@@ -11,7 +11,7 @@ import (
 )
 
 func (d *daemon) spill(c *call) error {
-	request, err := requestFromQuery(c.request.URL.RawQuery)
+	request, err := requestFromQuery(c.request.URL.Query())
 	if err != nil {
 		return err
 	}
@@ -31,15 +31,8 @@ func (d *daemon) spill(c *call) error {
 	return err
 }
 
-func requestFromQuery(raw string) (r spill.Request, err error) {
-	query, err := url.ParseQuery(raw)
-	if err != nil {
-		return r, invalid("the query is malformed: %v", err)
-	}
-	for name, values := range query {
-		if len(values) > 1 {
-			return r, invalid("the parameter %q is given twice", name)
-		}
+func requestFromQuery(query url.Values) (r spill.Request, err error) {
+	for name := range query {
 		switch value := query.Get(name); name {
 		case "max_output_size":
 			r.MaxOutputSize, err = strconv.Atoi(value)
