@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -42,12 +43,21 @@ func backup(c *cli.Context, daemon *client.Client) error {
 		}
 	}
 	meter := newProgress("backed up")
-	err := writeOutput(path, func(to io.Writer) error {
-		return daemon.Backup(proc.UntilSignal(c.Context), io.MultiWriter(to, meter), api.Backup{Logs: c.Bool("logs")})
+	var missing client.MissingLogs
+	err := writeOutput(path, func(to io.Writer) (err error) {
+		missing, err = daemon.Backup(proc.UntilSignal(c.Context), io.MultiWriter(to, meter), api.Backup{Logs: c.Bool("logs")})
+		return err
 	})
 	meter.finish()
 	if err != nil || !c.Bool("logs") {
 		return err
+	}
+	if missing.Count > 0 {
+		ids := strings.Join(missing.IDs, ", ")
+		if more := missing.Count - len(missing.IDs); more > 0 {
+			ids += fmt.Sprintf(", and %d more", more)
+		}
+		note("the backup leaves out the logs whose files are missing: %s", ids)
 	}
 	s, err := client.Call(c.Context, daemon, api.GetStatus, api.Empty{})
 	if err != nil {

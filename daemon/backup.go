@@ -3,11 +3,18 @@ package daemon
 import (
 	"bufio"
 	"errors"
+	"net/http"
 	"os"
+	"strconv"
+	"strings"
 
 	"spillway/daemon/api"
+	"spillway/spill/logdir"
 	"spillway/store"
 )
+
+// maxMissingIDs keeps the trailer within the 4 KiB that Go's HTTP client takes.
+const maxMissingIDs = 100
 
 func (d *daemon) backup(c *call) error {
 	var in api.Backup
@@ -15,24 +22,31 @@ func (d *daemon) backup(c *call) error {
 		return err
 	}
 	var openLog func(*store.Record) (*os.File, error)
+	var missing []string
 	if in.Logs {
 		if err := d.runs.Scan(); err != nil {
 			return err
 		}
-		openLog = d.openForBackup
+		openLog = func(log *store.Record) (*os.File, error) {
+			file, err := d.runs.OpenVerified(log)
+			if logdir.Gone(err) {
+				missing = append(missing, logdir.ID(log.Name))
+			} else if !errors.Is(err, api.StoreDamaged) { // the index has noted a damaged one, so the status lists it
+				return file, err
+			}
+			return nil, os.ErrNotExist // the backup goes on without it
+		}
 	}
 	out := bufio.NewWriterSize(c.stream("application/x-tar"), 64<<10)
 	if err := d.store.Backup(c.Actor, out, openLog); err != nil {
 		return err
 	}
-	return out.Flush()
-}
-
-// openForBackup leaves a damaged log out. The index has noted it by then, so the status lists it.
-func (d *daemon) openForBackup(log *store.Record) (*os.File, error) {
-	file, err := d.runs.OpenVerified(log)
-	if errors.Is(err, api.StoreDamaged) {
-		return nil, os.ErrNotExist
+	if err := out.Flush(); err != nil {
+		return err
 	}
-	return file, err
+	if len(missing) > 0 {
+		ids := strings.Join(missing[:min(len(missing), maxMissingIDs)], " ")
+		c.writer.Header().Set(http.TrailerPrefix+api.MissingLogsTrailer, strconv.Itoa(len(missing))+" "+ids)
+	}
+	return nil
 }

@@ -49,3 +49,6 @@ type ErrorReply struct {
 
 // ErrorTrailer is the HTTP trailer that says why a streamed reply stops short.
 const ErrorTrailer = "Spillway-Error"
+
+// MissingLogsTrailer follows a backup that left out logs whose files were gone: their number and, space-separated, the first of their ids.
+const MissingLogsTrailer = "Spillway-Missing-Logs"

@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
+	"strings"
 
 	"spillway/daemon/api"
 )
@@ -48,9 +50,26 @@ func (c *Client) ExportTar(ctx context.Context, to io.Writer, selector api.Selec
 	return c.download(ctx, to, api.ExportTarPath, selector)
 }
 
+// MissingLogs are those that a backup left out because their files were gone. IDs may hold only the first of them.
+type MissingLogs struct {
+	Count int
+	IDs   []string
+}
+
 // Backup writes a snapshot of the whole store.
-func (c *Client) Backup(ctx context.Context, to io.Writer, request api.Backup) error {
-	return c.download(ctx, to, api.BackupPath, request)
+func (c *Client) Backup(ctx context.Context, to io.Writer, request api.Backup) (missing MissingLogs, err error) {
+	response, err := c.post(ctx, api.BackupPath, request)
+	if err != nil {
+		return missing, err
+	}
+	if err := copyBody(to, response); err != nil {
+		return missing, err
+	}
+	if words := strings.Fields(response.Trailer.Get(api.MissingLogsTrailer)); len(words) > 0 {
+		missing.IDs = words[1:]
+		missing.Count, err = strconv.Atoi(words[0])
+	}
+	return missing, err
 }
 
 // Metrics writes the daemon's metrics in Prometheus's text format.

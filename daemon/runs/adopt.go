@@ -82,7 +82,10 @@ func (x *Index) adopt(by store.Actor, key logdir.Key) error {
 	case logdir.Gone(err):
 		return x.cutShort(by, key.ID)
 	case notOurs(err) || errors.Is(err, os.ErrPermission) || errors.Is(err, logdir.ErrUnreadable):
-		_, _ = key.Shred() // the next scan tries again
+		// If it will not go, the next scan tries again.
+		if _, failed := key.Shred(); failed == nil && errors.Is(err, logdir.ErrUnreadable) {
+			x.Logger.Warn("a side record is damaged, so its run may be lost; any log of it stays in the folder", "run", key.ID, "folder", key.Folder)
+		}
 		return x.cutShort(by, key.ID)
 	case err != nil:
 		return err

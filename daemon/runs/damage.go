@@ -31,29 +31,27 @@ func (x *Index) checkLog(log *store.Record) {
 	if log.Running() {
 		return
 	}
-	file, err := x.OpenVerified(log)
-	if err != nil {
-		return
-	}
-	defer file.Close()
-	if !log.Log.External() || log.Log.Checksum == nil {
-		return
-	}
-	// A file in a spill_dir is its caller's to edit, so it is held to its checksum only if nobody has written it since.
-	if info, err := file.Stat(); err == nil && !info.ModTime().After(log.Updated) {
-		if matches, err := matchesChecksum(file, log); err == nil && !matches {
-			x.damage.Store(log.Version, true)
-		}
+	if file, err := x.OpenVerified(log); err == nil {
+		file.Close()
 	}
 }
 
-// isDamaged reads no content: it goes by the file's size, and by what the last check of its checksum found.
+// isDamaged goes by the file's size, and by what the last check of its checksum found.
+// It reads only a file that has changed since it failed that check, which somebody may have mended.
 func (x *Index) isDamaged(log *store.Record) bool {
-	if _, known := x.damage.Load(log.Version); known || log.Running() || log.Log.External() {
-		return known
+	failedAs, failed := x.damage.Load(log.Version)
+	if log.Running() || log.Log.External() && !failed {
+		return failed
 	}
 	info, err := os.Lstat(x.folder(log).Path(log.Name))
-	return err == nil && info.Size() != log.Bytes
+	if err != nil {
+		return failed && !logdir.Gone(err)
+	}
+	if failed && failedAs != stampOf(info) {
+		x.checkLog(log)
+		_, failed = x.damage.Load(log.Version)
+	}
+	return failed || !log.Log.External() && info.Size() != log.Bytes
 }
 
 // DamagedLogs returns the ids of a project's damaged logs, newest first.

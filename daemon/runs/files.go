@@ -38,8 +38,8 @@ func (x *Index) OpenLog(r *store.Record) (*os.File, error) {
 // OpenVerified also compares the log with its checksum.
 func (x *Index) OpenVerified(r *store.Record) (*os.File, error) {
 	file, err := x.OpenLog(r)
-	if err != nil || r.Log.External() {
-		return file, err
+	if err != nil {
+		return nil, err
 	}
 	if err := x.verify(file, r); err != nil {
 		file.Close()
@@ -54,8 +54,12 @@ func (x *Index) verify(file *os.File, r *store.Record) error {
 	if err != nil || r.Log.Checksum == nil {
 		return err
 	}
-	intact := x.verified.check(r, info.ModTime(), x.Now(), func() (matches bool) {
-		matches, err = matchesChecksum(file, r)
+	// A file in a spill_dir is its caller's to edit, so it is held to its checksum only if nobody has written it since.
+	if r.Log.External() && info.ModTime().After(r.Updated) {
+		return nil
+	}
+	intact := x.verified.check(r, stampOf(info), x.Now(), func() (matches bool) {
+		matches, err = matchesChecksum(io.NewSectionReader(file, 0, info.Size()), r)
 		return matches
 	})
 	switch {
@@ -67,9 +71,9 @@ func (x *Index) verify(file *os.File, r *store.Record) error {
 	return err
 }
 
-func matchesChecksum(file *os.File, r *store.Record) (bool, error) {
+func matchesChecksum(content io.Reader, r *store.Record) (bool, error) {
 	sum := logdir.NewChecksum()
-	_, err := io.Copy(sum, io.NewSectionReader(file, 0, r.Bytes))
+	_, err := io.Copy(sum, content)
 	return err == nil && sum.Sum32() == *r.Log.Checksum, err
 }
 
@@ -91,27 +95,31 @@ func (x *Index) WithLog(r *store.Record, fn func(*io.SectionReader) error) error
 
 // damaged notes that a log is damaged, for the lists, and returns the error that says so.
 func (x *Index) damaged(r *store.Record, why string) error {
-	x.damage.Store(r.Version, true)
+	var stamp fileStamp
+	if info, err := os.Lstat(x.folder(r).Path(r.Name)); err == nil {
+		stamp = stampOf(info)
+	}
+	x.damage.Store(r.Version, stamp)
 	return api.StoreDamaged.Errorf("log %s is damaged: %s; what is left of it is in %s, until `spillway log delete %[1]s`",
 		logdir.ID(r.Name), why, x.folder(r).Path(r.Name))
 }
 
 // verifiedLogs remembers large logs that matched their checksums a moment ago, so that paging through one reads it once.
 type verifiedLogs struct {
-	mu       sync.Mutex
-	modified map[uuid.UUID]time.Time // by version: the file's time when it matched
-	since    time.Time
+	mu     sync.Mutex
+	stamps map[uuid.UUID]fileStamp // by version: the file as it was when it matched
+	since  time.Time
 }
 
-func (v *verifiedLogs) check(r *store.Record, modified, now time.Time, verify func() bool) bool {
+func (v *verifiedLogs) check(r *store.Record, stamp fileStamp, now time.Time, verify func() bool) bool {
 	const large, remembered = 4 << 20, 10 * time.Minute
 	v.mu.Lock()
 	if now.Sub(v.since) > remembered {
-		v.modified, v.since = map[uuid.UUID]time.Time{}, now
+		v.stamps, v.since = map[uuid.UUID]fileStamp{}, now
 	}
-	known := v.modified[r.Version].Equal(modified)
+	known := v.stamps[r.Version] == stamp
 	v.mu.Unlock()
-	if known || r.Bytes < large {
+	if known || stamp.size < large {
 		return known || verify()
 	}
 	if !verify() {
@@ -119,6 +127,6 @@ func (v *verifiedLogs) check(r *store.Record, modified, now time.Time, verify fu
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.modified[r.Version] = modified
+	v.stamps[r.Version] = stamp
 	return true
 }

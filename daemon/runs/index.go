@@ -44,7 +44,7 @@ type Index struct {
 	// home is the data directory as it was when the store was opened.
 	home     os.FileInfo
 	unsynced unsyncedLogs
-	damage   sync.Map // holds the versions of the logs that failed their last check
+	damage   sync.Map // the logs that failed their last check: by version, the fileStamp that each had then
 }
 
 // Open opens the store in the data directory, with the hook that removes its logs' files. The caller closes the store.
