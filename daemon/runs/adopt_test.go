@@ -93,6 +93,22 @@ func TestSpillDirIsForgottenOnlyAfterADayAway(t *testing.T) {
 	}
 }
 
+func TestReconcileForgetsNoLogWhileTheDataDirectoryIsAway(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.start(f.own, history.Run{Command: "make"}).log(f.own, logdir.Stdout, "output", true).exit(0)
+	check(t, f.Scan())
+	away := filepath.Join(t.TempDir(), "away")
+	check(t, os.Rename(string(f.Home), away))
+	check(t, f.Reconcile())
+	// A wrapped command would make a new folder in its place.
+	check(t, f.own.Make())
+	check(t, f.Reconcile())
+	check(t, os.RemoveAll(string(f.Home)))
+	check(t, os.Rename(away, string(f.Home)))
+	equal(t, "logs, and files", [2]int{len(f.history()[0].Logs), len(f.own.Names())}, [2]int{1, 1})
+}
+
 func TestLastPrefersACommandsOwnOutputToItsBackgrounds(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -165,3 +165,22 @@ func TestFinishedLogsAreSynced(t *testing.T) {
 		t.Fatal(m.Shell(fmt.Sprintf("wc -c %s %s disk/unsynced", own, chosen)).Stdout)
 	}
 }
+
+// With no daemon, only the side record leads to a log on another disk, so it must be durable before the log exists.
+func TestErasureReachesASpillDirAfterAPowerCut(t *testing.T) {
+	m := newMachine(t)
+	m.Must("--no-mount", "log", "list")
+	m.Must("stop")
+	m.Shell("sync -f disk")
+	chosen := m.Path("work", "chosen") // beside the machine's disk, so the cut spares it
+	file := rig.JSON[api.Result](m.With("SPILLWAY_NO_AUTOSTART=1"), "run", "--subject", "ann", "--spill-dir", chosen, "--", "seq", "9000").StdoutArtifact
+	m.cutPower()
+	m.reboot()
+	if !strings.HasSuffix(m.Read(file), "\n9000\n") {
+		t.Fatal("the cut reached the other disk")
+	}
+	erased := rig.JSON[api.ErasureReply](m.Box, "erase", "--no-mount", "--subject", "ann")
+	if _, err := os.Lstat(file); !errors.Is(err, os.ErrNotExist) || !erased.Clean || erased.Deleted[api.LogSection] != 1 {
+		t.Fatalf("after the erasure %+v, a look at the file gives: %v", erased, err)
+	}
+}
