@@ -13,7 +13,6 @@ import (
 	"spillway/daemon"
 	"spillway/daemon/home"
 	"spillway/spill/proc"
-	"spillway/store"
 )
 
 func restoreCommand() *cli.Command {
@@ -83,11 +82,11 @@ func showRestoration(c *cli.Context, dir home.Dir, r daemon.Restoration) error {
 	return err
 }
 
-func countsText(n store.Counts) string {
+func countsText(n daemon.Counts) string {
 	return fmt.Sprintf("artifacts %d, logs %d, runs %d", n.Artifacts, n.Logs, n.Runs)
 }
 
-func carriedFields(c store.Carried) map[string]any {
+func carriedFields(c daemon.Carried) map[string]any {
 	return map[string]any{
 		"erasures":     c.Erasures,
 		"revocations":  c.Revocations,
@@ -99,12 +98,12 @@ func carriedFields(c store.Carried) map[string]any {
 	}
 }
 
-func carriedLines(c store.Carried) []string {
+func carriedLines(c daemon.Carried) []string {
 	lines := []string{
 		fmt.Sprintf("carried over: erasures %d, revocations %d", c.Erasures, c.Revocations),
 		"dropped from the backup as erased: " + countsText(c.Dropped),
 	}
-	if c.MaybeErased != (store.Counts{}) {
+	if c.MaybeErased != (daemon.Counts{}) {
 		lines = append(lines, "dropped from the backup as possibly erased: "+countsText(c.MaybeErased),
 			"  The old store had removed these, and cannot tell which were erased and which only deleted or expired.")
 	}
@@ -112,7 +111,7 @@ func carriedLines(c store.Carried) []string {
 		lines = append(lines, fmt.Sprintf("dropped from the backup as deleted: logs %d", c.DeletedLogs))
 	}
 	lines = append(lines, fmt.Sprintf("kept from the old store: logs %d, runs %d", c.Kept.Logs, c.Kept.Runs))
-	if c.Removed != (store.Counts{}) {
+	if c.Removed != (daemon.Counts{}) {
 		lines = append(lines, fmt.Sprintf("removed from the old store, as erased or deleted in the backup: logs %d, runs %d", c.Removed.Logs, c.Removed.Runs))
 	}
 	switch {

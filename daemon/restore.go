@@ -25,6 +25,14 @@ type RestoreOptions struct {
 	DespiteDamage bool
 }
 
+// These name the parts of a Restoration for the CLI, which does not import the store.
+type (
+	// Carried is what the new store took over from the old.
+	Carried = store.Carried
+	// Counts numbers artifacts, logs and runs.
+	Counts = store.Counts
+)
+
 // Restoration says what a restore did.
 type Restoration struct {
 	store.Restored
