@@ -154,6 +154,9 @@ func (d *daemon) lock(ctx context.Context) (*os.File, error) {
 		lock, err = d.Home.Lock()
 	}
 	if errors.Is(err, home.ErrLocked) {
+		if err := d.Home.CheckNoRestore(); err != nil {
+			return nil, err
+		}
 		pid, _ := d.Home.Holder()
 		return nil, fmt.Errorf("a daemon (pid %d) is already running for %s: run `spillway stop` first", pid, d.Home)
 	}

@@ -106,9 +106,9 @@ p.send_signal(int(sys.argv[1])); print(p.wait())' $sig "${run[@]}"; done`,
 	{
 		name:    "inherited descriptors",
 		command: "for fd in 3 4 5 6 7 8 9 12 14 15 17 19; do cat /dev/fd/$fd; done; ls /proc/self/fd | wc -l",
-		script:  `for fd in $(ls /proc/$$/fd); do ((fd < 3)) || eval "exec $fd<&-"; done
+		script: `for fd in $(ls /proc/$$/fd); do ((fd < 3)) || eval "exec $fd<&-"; done
 for fd in 3 4 5 6 7 8 9 12 14 15 17 19; do printf "$fd," >f$fd; eval "exec $fd<f$fd"; done; "${run[@]}" >out`,
-		want:    "3,4,5,6,7,8,9,12,14,15,17,19,16\n",
+		want: "3,4,5,6,7,8,9,12,14,15,17,19,16\n",
 	},
 	{
 		name:    "make's jobserver",

@@ -54,7 +54,7 @@ func TestErasureAfterEveryRoute(t *testing.T) {
 	}
 	shell := func(line string) func(*rig.Box) string {
 		return func(b *rig.Box) string {
-			return b.With("SPILLWAY_SUBJECT=ann", "LINE="+printPrivate).Shell(line + " 2>&1").Stdout
+			return b.With("SPILLWAY_SUBJECT=ann", "LINE="+printPrivate).Shell("exec 2>&1; " + line).Stdout
 		}
 	}
 	for name, route := range map[string]struct {
@@ -87,7 +87,9 @@ func TestErasureAfterEveryRoute(t *testing.T) {
 		"a file that no record explains": {take: func(b *rig.Box) string {
 			return b.Shell("sh -c '" + printPrivate + "' >" + b.Data.Logs("default").Path("stdout_orphan01.txt")).Stdout
 		}},
-		"a guest's spill_dir": {outOfReach: true, take: func(b *rig.Box) string { return runPrivate(asGuest(b), "--spill-dir", "chosen") }},
+		"a project that does not exist": {outOfReach: true, take: shell(`spillway stop; SPILLWAY_NO_AUTOSTART=1 spillway run --project typo -c "$LINE"`)},
+		"a data directory that is away": {outOfReach: true, take: shell(`cd ~/.local/state; mv spillway away; spillway run -c "$LINE"; mv spillway new; mv away spillway`)},
+		"a guest's spill_dir":           {outOfReach: true, take: func(b *rig.Box) string { return runPrivate(asGuest(b), "--spill-dir", "chosen") }},
 		"a read-only token": {outOfReach: true, take: func(b *rig.Box) string {
 			return runPrivate(b.With("SPILLWAY_TOKEN=" + rig.JSON[api.Issued](b, "credential issue", "--access", "read_only").Token))
 		}},
@@ -114,7 +116,7 @@ func TestErasureAfterEveryRoute(t *testing.T) {
 func TestGuestRemovesItsCopiesAtItsNextContact(t *testing.T) {
 	t.Parallel()
 	for name, flags := range map[string][]string{"after an outage": {"--socket", "none"}, "with no mount": nil} {
-		for _, contact := range []string{"run -- true", "log list"} {
+		for _, contact := range []string{"run -- true", "log list --project default", "mcp"} {
 			t.Run(name+", "+contact, func(t *testing.T) {
 				t.Parallel()
 				b := rig.New(t)
@@ -134,6 +136,16 @@ func TestGuestRemovesItsCopiesAtItsNextContact(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestGuestsRunThatIsErasedMidwayPrintsNoPointer(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	b.Serve()
+	reply := asGuest(b).Must("run", "--subject", "ann", "-c", printPrivate+"; SPILLWAY_TOKEN= spillway erase --subject ann")
+	holds(t, reply, "was not saved: the log was erased")
+	lacks(t, reply, outOfReach, "saved to")
+	equal(t, "what is left", leftovers(b), "")
 }
 
 func TestErasureAfterTheDataDirectoryWasAway(t *testing.T) {

@@ -70,7 +70,7 @@ func TestUsersOwnSecrets(t *testing.T) {
 		putSettings(b, b.Path("home", ".config", "spillway", "secrets"), text)
 		out := b.Run("run", "-c", "echo acme-$((123455+1)) in $OFFICE")
 		equal(t, name, out.Stdout, "*********** in ******\n")
-		holds(t, out.Stderr, "~/.config/spillway/secrets: line 4 is no regular expression: missing closing )", "[2 secrets ")
+		holds(t, out.Stderr, "~/.config/spillway/secrets: line 4 is skipped, because it is no regular expression: missing closing )", "[2 secrets ")
 		lacks(t, out.Stderr, "hunter2")
 		b.Must("run", "-c", "seq 9000; printf acme-123456; HOME=/ true")
 		equal(t, "on the disk", onDisk(b, "acme-123456"), "")
@@ -119,7 +119,14 @@ func TestUTF16IsSavedAndShownAsUTF8(t *testing.T) {
 			}
 		}
 		equal(t, "other bytes that start so", b.Must("run", "--", "printf", `\377\330\377`), "\xff\xd8\xff")
+		equal(t, "small output with no secret", b.Run("run", "-c", `printf '\377\376a\0'; echo plain`), rig.Output{Stdout: "\xff\xfea\x00plain\n"})
+		equal(t, "with no masks wanted", b.Read(run(api.Command{Command: "cat text", Redact: new(false)}).StdoutArtifact), b.Read(b.Path("work", "text")))
 	})
+}
+
+func TestProgramThatIsASecretIsMasked(t *testing.T) {
+	t.Parallel()
+	holds(t, rig.New(t).With("PAY_API_TOKEN="+standingSecret).Run("run", standingSecret).Stderr, `cannot run "`+stars(standingSecret))
 }
 
 func TestNoticeComesWhereverAMaskShows(t *testing.T) {
@@ -144,8 +151,8 @@ func TestNoticeComesWhereverAMaskShows(t *testing.T) {
 
 func TestGeminisSmallResultIsMaskedToo(t *testing.T) {
 	b := wrappedBox(t, "gemini").With("PAY_API_TOKEN=" + standingSecret)
-	content := "<untrusted_context>\nOutput: is " + standingSecret + "\nProcess Group PGID: 7\n</untrusted_context>"
-	holds(t, b.Read(geminiHook(b, "run_shell_command", map[string]string{"command": "printenv"}, content)), "Output: is "+stars(standingSecret), maskNotice)
+	content := "<untrusted_context>\nOutput: is " + standingSecret + "\nDB_PASSWORD=hunter2\nProcess Group PGID: 7\n</untrusted_context>"
+	holds(t, b.Read(geminiHook(b, "run_shell_command", map[string]string{"command": "printenv"}, content)), "Output: is "+stars(standingSecret), "=*******\n", maskNotice)
 	var listed api.LogList
 	rig.Check(t, json.Unmarshal([]byte(b.Must("log", "list", "--json")), &listed))
 	equal(t, "logs, and runs", [2]int{len(listed.Logs), len(history(b))}, [2]int{0, 1})

@@ -40,13 +40,13 @@ func Capture(from io.Reader, spec Spec, host Host, exitCode *int) (Spilled, erro
 	return spilled, err
 }
 
-// saveReply writes a reply as one more log of the run, so that an erasure finds it. It returns "" if that failed.
+// saveReply writes a reply as one more log of the run, so that it is masked as one and an erasure finds it. It returns "" if that failed.
 func (r *recorder) saveReply(text string) (path string) {
 	log, _ := r.createLog(logdir.Reply, false, io.Discard)
 	if log == nil {
 		return ""
 	}
-	_, _ = io.WriteString(log, text)
+	_, _ = io.WriteString(log, r.maskOutput(text))
 	log.Close()
 	r.noteLog(log)
 	if _, lost := log.Loss(); lost != nil || r.side == nil {

@@ -66,7 +66,7 @@ func Ended(exitCode int, timedOut bool) Result {
 // StillRunning returns the result of a job that has not ended.
 func StillRunning(job string) Result { return Result{ExitCode: -1, Running: true, JobID: job} }
 
-func notStarted(argv []string, err error) Result {
+func notStarted(argv []string, err error, mask func(string) string) Result {
 	program := argv[0]
 	r := Result{ExitCode: -1, Status: StatusCannotRun, Error: fmt.Sprintf("cannot run %q: %v", program, logdir.Cause(err))}
 	if proc.NotFound(err) {
@@ -75,6 +75,7 @@ func notStarted(argv []string, err error) Result {
 			r.Error += "; for a shell line, use -c: spillway run -c " + Quote(strings.Join(argv, " "))
 		}
 	}
+	r.Error = mask(r.Error)
 	r.Stderr = "spillway: " + r.Error + "\n"
 	return r
 }

@@ -65,7 +65,7 @@ func Run(ctx context.Context, spec Spec, host Host, caller Caller) error {
 	}
 	s.begin() // after the start, so that the command does not wait for it
 	if err != nil {
-		result := notStarted(argv, err)
+		result := notStarted(argv, err, s.maskOutput)
 		s.end(history.End{ExitCode: &result.Status, Shown: int64(len(result.Stderr))})
 		return caller.Reply(result)
 	}

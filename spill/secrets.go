@@ -31,12 +31,12 @@ func findSecrets(spec Spec) (secrets mask.Secrets, notices []string) {
 			text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 		}
 		if list, faults = mask.ParseList(string(text), environ); err != nil && !logdir.Gone(err) {
-			faults = append(faults, fmt.Errorf("it cannot be read: %w", logdir.Cause(err)))
+			faults = append(faults, fmt.Errorf("it masks nothing, because it cannot be read: %w", logdir.Cause(err)))
 		}
 	}
 	const mostNotices = 3
 	for _, fault := range faults[:min(len(faults), mostNotices)] {
-		notices = append(notices, fmt.Sprintf("[spillway: ~/%s: %v, and so masks nothing]", secretsFile, fault))
+		notices = append(notices, fmt.Sprintf("[spillway: ~/%s: %v]", secretsFile, fault))
 	}
 	return mask.Find(environ, spec.label(), list), notices
 }

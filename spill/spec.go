@@ -55,11 +55,15 @@ type Delivery struct {
 	NotIndexed string
 	// LocalCopy is set if the index has the log, or will have, and the pointer is a copy that only its writer can remove.
 	LocalCopy bool
+	// Erased is set if the log's subject was erased while it was written.
+	Erased bool
 }
 
 // notices say where erasure does not reach.
 func (d Delivery) notices() []string {
 	switch {
+	case d.Erased:
+		return []string{notSaved(logdir.ErrRemoved)}
 	case d.NotIndexed != "":
 		return []string{"[spillway: this log is a local file, and not in the store: " + d.NotIndexed + "; erasure does not reach it]"}
 	case d.LocalCopy && d.Pointer != "":

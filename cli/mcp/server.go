@@ -9,6 +9,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"spillway/daemon/client"
+	"spillway/daemon/deliver"
 	"spillway/daemon/launch"
 	"spillway/spill"
 	"spillway/spill/history"
@@ -39,6 +40,8 @@ func Serve(ctx context.Context, target launch.Target, caller Caller, version str
 	caller.Session = spill.OwnSession(caller.Session, "mcp-"+history.NewID())
 	s := &server{Caller: caller, target: target, daemon: target.Client(), closing: ctx}
 	defer s.daemon.Close()
+	deliver.CatchUp(target)
+	defer deliver.CatchUp(target)
 	tools := sdk.NewServer(&sdk.Implementation{Name: "spillway", Version: version}, &sdk.ServerOptions{Instructions: instructions})
 	s.addCommandTools(tools)
 	s.addLogTools(tools)

@@ -15,7 +15,7 @@ func To(t launch.Target) spill.Host {
 	return &owner{Target: t, patience: newPatience()}
 }
 
-// CatchUp is for any contact with the daemon that runs no command. A guest then uploads what it has not, and removes its copies of what was erased.
+// CatchUp is for a contact with the daemon that runs no command. A guest then uploads what it has not, and removes its copies of what was erased.
 func CatchUp(t launch.Target) {
 	if !t.Guest() {
 		return

@@ -47,7 +47,11 @@ func newGuest(t launch.Target) *guest {
 // GuestFolder is the token's own, so that an unsent run never goes to another token's project.
 func GuestFolder(t launch.Target) (folder logdir.Folder, ok bool) {
 	root, ok := t.Home.TempRoot()
-	return logdir.Folder(filepath.Join(root, fmt.Sprintf("%s%.8x", guestPrefix, sha256.Sum256([]byte(t.Token+t.Project))))), ok
+	owner := t.Token
+	if t.Home.Foreign() && t.Project != api.DefaultProject { // root acts with the owner's token, which may name any project
+		owner += t.Project
+	}
+	return logdir.Folder(filepath.Join(root, fmt.Sprintf("%s%.8x", guestPrefix, sha256.Sum256([]byte(owner))))), ok
 }
 
 func (g *guest) Folders(bool) []logdir.Folder {
@@ -71,7 +75,9 @@ func (g *guest) Deliver(key logdir.Key) map[string]spill.Delivery {
 		if log.Dir != "" {
 			d.NotIndexed = "with this token, a log in a spill_dir is not uploaded"
 		} else if log.End != nil {
-			if err := g.uploadLog(side, log); err != nil {
+			if err := g.uploadLog(side, log); errors.Is(err, api.Erased) && side.Key.Folder.Remove(log.Name, true) == nil {
+				d.Erased = true
+			} else if err != nil {
 				d.NotIndexed = err.Error()
 			}
 		}

@@ -69,11 +69,21 @@ func (o *owner) Deliver(key logdir.Key) map[string]spill.Delivery {
 			deliveries[log.Name] = spill.Delivery{Pointer: ifItOpens(stored.Logs[i].Path)}
 		case err == nil:
 			deliveries[log.Name] = spill.Delivery{NotIndexed: "the daemon cannot read it, or does not trust its folder"}
+		case errors.Is(err, client.ErrNoToken) || errors.Is(err, api.Unauthenticated):
+			deliveries[log.Name] = spill.Delivery{NotIndexed: "the daemon that answers has another data directory, or that was moved"}
 		case errors.Is(err, api.NotFound) || errors.Is(err, api.Forbidden) || !o.scanned(key.Folder):
 			deliveries[log.Name] = spill.Delivery{NotIndexed: err.Error()}
+		case !o.projectIsKnown():
+			deliveries[log.Name] = spill.Delivery{NotIndexed: "no daemon answers, and there may be no project " + o.project()}
 		}
 	}
 	return deliveries
+}
+
+// projectIsKnown reports whether a daemon has ever said that the project exists. It scans no other's folder.
+func (o *owner) projectIsKnown() bool {
+	_, published := o.own().Published()
+	return published || o.project() == api.DefaultProject
 }
 
 // scanned reports whether the daemon finds a folder's side records without a notice. It might not find

@@ -78,7 +78,7 @@ func Open(config Config, options store.Options) (*Index, *store.Store, error) {
 // checkHome fails while the data directory is not at its path. Every file would seem deleted then.
 func (x *Index) checkHome() error {
 	if now, _ := os.Stat(string(x.Home)); !os.SameFile(x.home, now) {
-		return api.Unavailable.Errorf("the data directory is no longer at %s: move it back, or run `spillway stop`", x.Home)
+		return api.Unavailable.Errorf("the data directory is no longer at %s: remove any folder that a command has made there since and move it back, or run `spillway stop`", x.Home)
 	}
 	return nil
 }

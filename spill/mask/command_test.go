@@ -11,6 +11,7 @@ func TestCommandLines(t *testing.T) {
 		"curl -u ann:«@» https://x", "curl -sSu 'ann:«@»' x", "curl --user=ann:«@» x", "curl -uann:«@» x", "mysql -uroot -p«@» db", "docker exec db mysql -p'«@»'",
 		"tool --password «@»", "tool --api-key «@» run", "login --api-key=«@»", `curl -H "X-Api-Key: «@»" x`, `curl --header 'Authorization: Bearer «@»' x`,
 		"sshpass -p «@» ssh -p 2222 host", "docker login -u ann -p «@»", "redis-cli -a «@» ping", `ssh host "curl -u ann:«@» x"`, "curl \\\n  -u ann:«@» \\\n  x",
+		`curl -u "$U:«@»" x`, "curl --oauth2-bearer «@» x", "openssl rsa -passin pass:«@»", "kubectl exec db -- mysql -p«@»", "cat <<E | mysql -p«@»\nselect 1\nE",
 		"make VERSION=@", "API_TOKEN=${@} make", "API_TOKEN=$(cat @) make", "docker run -u 1000:@ app", "mkdir -p@", "mysql -p @", `curl -H "Accept: @" x`,
 		"docker login --password-stdin @", "tool --token-file @", `curl -u "ann:${@}" x`, "aws s3api get-object --key reports/@.csv", "curl x; sort -u a:@",
 	} {
@@ -29,6 +30,19 @@ func TestCommandLines(t *testing.T) {
 	}
 }
 
+func TestOrdinaryArgumentsAreNoPasswords(t *testing.T) {
+	for _, line := range []string{
+		"mkdir src/login -p src/components", "git log --grep login -p README.md", "docker run --name mongo -p 27017:27017 mongo:7", "docker run -h mongo -p 27017:27017 mongo:7",
+		"grep -Hn -- --token README.md", "rg -e --token README.md", "find src/login -print", `git commit -m "Add --token command-line flag"`,
+		"docker build --secret id=npmrc,src=.npmrc", "gcloud run deploy --secret=billing-database", "cat >s.py <<'E'\nTOKEN_RE=re.compile\nE\ncat s.py",
+	} {
+		words := strings.NewReplacer(" ", "\n", "=", "\n").Replace(line)
+		if got := String(words, Find(nil, line, List{}), All); got != words {
+			t.Errorf("after %q, its words print as %q", line, got)
+		}
+	}
+}
+
 // A short or ordinary password would hit ordinary output, so it is masked only where it is given.
 func TestOrdinaryPasswordIsMaskedInTheLineAlone(t *testing.T) {
 	for _, text := range []string{"mysql -u root -p«root»", "curl -u admin:«admin» x/admin", "PGPASSWORD=«postgres» psql -U postgres", `tool --password «a\ b\&c»`} {
@@ -42,8 +56,10 @@ func TestOrdinaryPasswordIsMaskedInTheLineAlone(t *testing.T) {
 
 func TestTextThatOnlyLooksLikeAnAssignmentIsNotStanding(t *testing.T) {
 	const secret = "Zq8vN3xLp0Tt"
-	secrets := Find(nil, "echo DB_PASSWORD="+secret, List{})
-	if String(secret, secrets, Standing) != secret || String(secret, secrets, All) == secret {
-		t.Error("it must be masked in saved output, and only there")
+	for _, line := range []string{"echo DB_PASSWORD=" + secret, "cat >x <<E\ncurl -u a:" + secret + "\nE", "curl -b sid=" + secret} {
+		secrets := Find(nil, line, List{})
+		if String(secret, secrets, Standing) != secret || String(secret, secrets, All) == secret || strings.Contains(Command(line, secrets), secret) {
+			t.Errorf("after %q it must be masked in saved output and the record, and only there", line)
+		}
 	}
 }

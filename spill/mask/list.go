@@ -19,18 +19,21 @@ type List struct {
 // does not quote the line, since that may be a secret itself. environ is the command's environment.
 func ParseList(text string, environ []string) (list List, bad []error) {
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
+		line, _, _ = strings.Cut(line, " # ")
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
 		if name, ok := variableName(line, environ); ok {
 			list.names = append(list.names, name)
-			continue
+			if name != line || !looksRandom([]byte(line)) { // otherwise it may be the secret itself
+				continue
+			}
 		}
 		pattern, err := regexp.Compile(line)
 		if malformed, ok := errors.AsType[*syntax.Error](err); ok {
-			bad = append(bad, fmt.Errorf("line %d is no regular expression: %s", i+1, malformed.Code))
+			bad = append(bad, fmt.Errorf("line %d is skipped, because it is no regular expression: %s", i+1, malformed.Code))
 		} else if err != nil || pattern.MatchString("") {
-			bad = append(bad, fmt.Errorf("line %d matches empty text", i+1))
+			bad = append(bad, fmt.Errorf("line %d is skipped, because it matches empty text", i+1))
 		} else {
 			list.patterns = append(list.patterns, pattern)
 		}

@@ -8,10 +8,22 @@ import (
 // namedValueRules match a literal value that follows a secret's name, in the common syntaxes of configuration and logs.
 func namedValueRules() (rules []*rule) {
 	for trigger := range strings.FieldsSeq("password passwd passphrase _pass pwd= _pwd secret token credential _key -key .key ?key= &key= " +
-		"apikey accesskey accountkey privatekey _auth auth\" &sig= signature=") {
+		"apikey accesskey accountkey privatekey _auth auth\" &sig= signature= pass\" pass: requirepass") {
 		rules = append(rules, &rule{trigger: trigger, anyCase: true, first: namedValue})
 	}
-	return rules
+	return append(rules, &rule{trigger: "identified ", anyCase: true, first: identifiedBy})
+}
+
+// identifiedBy matches the password in MySQL's IDENTIFIED [WITH PLUGIN] BY 'PASSWORD'.
+func identifiedBy(c *cursor) step {
+	if c.pos += len("identified "); c.accept("WITH ", "with ") {
+		c.run(nameByte)
+		c.accept(" ")
+	}
+	if !c.accept("BY '", "by '") || hasAnySuffix(bytes.TrimRight(c.behind(), " "), "is", "are", "be") {
+		return nil
+	}
+	return setting{name: []byte("password"), strength: strong, separator: separator{assigns: true, spaced: true, quote: "'"}}.hideValue(c)
 }
 
 const (
@@ -30,6 +42,8 @@ type setting struct {
 	starts bool
 	// inQuotes is set if a quote opens the whole setting, as in "NAME=value".
 	inQuotes bool
+	// onlySpace is set if nothing but a space comes between the name and its value, as in .netrc.
+	onlySpace bool
 }
 
 func namedValue(c *cursor) step {
@@ -52,10 +66,14 @@ func namedValue(c *cursor) step {
 	}
 	s.inQuotes = (s.before == '"' || s.before == '\'') && !hasAnySuffix(lead[:len(lead)-1], "c ") // as in sh -c "NAME=value make"
 	// The name is judged last, because that costs the most.
-	if afterName := c.pos; !s.acceptAssignment(c) || !s.judgeName(lead) {
+	if afterName := c.pos; !s.acceptAssignment(c, lead) || !s.judgeName(lead) {
 		c.pos = afterName
 		return nil
 	}
+	return s.hideValue(c)
+}
+
+func (s setting) hideValue(c *cursor) step {
 	start := c.mark()
 	if value := s.readValue(c); s.isLiteral(c, value) {
 		return c.hideRun(start, credential)
@@ -69,10 +87,14 @@ func (s *setting) judgeName(lead []byte) bool {
 	if s.strength = strengthOf(string(s.name)); s.inQuery() && isOneOf(strings.ToLower(string(s.name)), "sig signature x-amz-signature x-goog-signature") {
 		s.strength = weak
 	}
-	isPackage := hasAnySuffix(bytes.TrimRight(s.name, "0123456789"), "-", ".") // as in libsecret-1-0:amd64
+	// As in libsecret-1-0:amd64, "@scope/password": "1.0", and grep's /etc/passwd:root.
+	isPackageOrFile := hasAnySuffix(bytes.TrimRight(s.name, "0123456789"), "-", ".") || s.before == '/' && !s.equals
+	if string(s.name) == "PASS" && !s.equals { // a test's result
+		return false
+	}
 	lineStart := bytes.LastIndexByte(lead, '\n')
 	inDocComment := lineStart >= 0 && hasAnyPrefix(bytes.TrimLeft(lead[lineStart+1:], " "), "*  ", "* const ")
-	return s.strength != none && !isPackage && !inDocComment
+	return s.strength != none && !isPackageOrFile && !inDocComment
 }
 
 func (s setting) inQuery() bool { return s.before == '?' || s.before == '&' }
@@ -93,29 +115,42 @@ func (s setting) isHeader() bool {
 }
 
 // acceptAssignment passes what leads from the name to its value.
-func (s *setting) acceptAssignment(c *cursor) bool {
+func (s *setting) acceptAssignment(c *cursor, lead []byte) bool {
 	afterName := c.pos
 	switch {
 	case s.before == '<' && c.accept(">"):
 		s.separator = separator{assigns: true, quote: "<"}
 		return true
-	case s.isFlag() && c.accept(" "), string(s.name) == "PASSWORD" && c.sees(" '") && c.accept(" "): // the second is SQL's
+	case s.isFlag() && c.accept(" "), s.inSQL(lead) && c.sees(" '") && c.accept(" "):
 		s.separator = separator{assigns: isSecretFlag(string(s.name)), spaced: true}
 		if c.accept("'", `"`) {
 			s.quote = string(c.text[c.pos-1 : c.pos])
 		}
 		return s.assigns
 	}
-	// Kubernetes and HAR files give the name and the value as two fields.
+	if hasAnySuffix(lead, "define('") && c.accept("', '", "','") { // PHP's
+		s.separator = separator{assigns: true, spaced: true, quote: "'"}
+		return true
+	}
+	// Kubernetes, AWS and HAR files give the name and the value as two fields.
 	c.accept(`",`, `"`)
 	c.accept("\n")
-	if c.run(blank); c.pos == afterName || !c.accept("value", `"value"`) {
+	if c.run(blank); c.pos == afterName || !c.accept("value", `"value"`, `"Value"`) {
 		c.pos = afterName
 	} else {
 		s.starts = true
 	}
 	s.separator = acceptSeparator(c)
-	return s.assigns && !s.lists
+	// Prose and Go's fields have spaces too, so the name must stand, and be spelt, as a directive is.
+	isDirective := s.starts && upper.count(s.name) == 0 || hasAnySuffix(lead, "ENV ") || bytes.Contains(lead, []byte("login ")) && string(s.name) == "password"
+	if s.onlySpace = s.separator == (separator{spaced: true}) && isDirective; s.onlySpace {
+		s.starts = true
+	}
+	return s.assigns && !s.lists || s.onlySpace
+}
+
+func (s setting) inSQL(lead []byte) bool {
+	return string(s.name) == "PASSWORD" || string(s.name) == "password" && hasAnySuffix(lead, "with ", "encrypted ")
 }
 
 // readValue passes the value, and returns it.
@@ -132,12 +167,20 @@ func (s setting) readValue(c *cursor) []byte {
 		}
 		return c.text[start:c.pos]
 	}
+	// A generated password may have anything in it, so look first at all up to the next space, quote or closing tag.
+	for c.run(bareValue); !c.sees("</") && c.accept("<", ">"); {
+		c.run(bareValue)
+	}
+	whole, wholeEndsLine := c.text[start:c.pos], endsLine(c)
+	c.pos = start
 	value, stops := c.run(bareValue), ",;&)]}"
 	switch {
 	case s.inQuery():
 		stops += "#"
 	case s.inConnectionString():
 		stops = ";"
+	case looksScrambled(whole) && (s.isVariable() || s.starts && wholeEndsLine):
+		value, stops = bytes.TrimRight(whole, ","), ";"
 	case s.isVariable() || s.starts && endsLine(c) && !bytes.ContainsAny(value, "([{"):
 		value, stops = bytes.TrimRight(value, stops), ";"
 	}

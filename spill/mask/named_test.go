@@ -1,7 +1,10 @@
 package mask
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -18,6 +21,12 @@ func namedExamples() []example {
 			"level=info user=ann password=«hunter2» ok=true", "Config(user=ann, password=«hunter2», port=5)", "<password>«swordfish»</password>",
 			"- name: DB_PASSWORD\n  value: «hunter2»\n", "\"name\": \"API_TOKEN\",\n  \"value\": \""+v+"\"", "client-key-data: "+hidden(madeUp(base62, 900))+"\n",
 			"+ mytool --password «hunter2» --verbose", "mytool --api-key="+v, "CREATE USER app PASSWORD '«swordfish»';", "TOKEN="+hidden(madeUp(base62, 3*lookAhead))+" end",
+			"POSTGRES_PASSWORD=«john.doe99»\n", "Server=db;Password=«Winter.Snow24»;", "DB_PASSWORD=«my_secret_password»\n", `"client_secret": "«SuperSecretPassword»"`,
+			"SA_PASSWORD=«yourStrong(!)Password»\n", `"client_secret": "«-kX9qLmZ3pTwRvB7aa2Qe5uu8Yt1»"`, "password: «kXqLmZpTwRvB»\n", "DB_PASSWORD=«a1(Bc$2e!<DtBL[]»\n",
+			`{"Name": "DB_PASSWORD", "Value": "`+v+`"}`, `"SecretString": "`+v+`"`, "DB_PASSWORD_PROD=«hunter2»\n", `"pass": "`+v+`"`, "pass: "+v+"\n",
+			"machine x login ann password «hunter2»\n", "  password «hunter2»\n", "requirepass «hunter2»\n", "ENV API_TOKEN "+v+"\n", "define('DB_PASSWORD', '«swordfish»');",
+			"CREATE USER a IDENTIFIED BY '«swordfish»';", "create user a with password '«swordfish»';", "Config(user=a, password=«Hunter2x11»)", "{User:a Password:«Hunter2x11»}",
+			"+ curl -u admin:«hunter2» https://x\n", "++ mysql -uroot -p«hunter2» db\n",
 		),
 		masking("header or parameter",
 			"> X-Api-Key: "+v+"\r\n", "x-goog-api-key: "+hex+"\n", "X-Api-Key: «hunter2»\n", `{"X-Auth-Token": "`+v+`"}`, "map[X-Api-Key:["+v+"] Host:[x]]", "PRIVATE-TOKEN: "+v,
@@ -33,6 +42,9 @@ func namedExamples() []example {
 			"--- PASS: TestToken (0.00s)", "Unexpected token: punc", "Enter password: ", "password: incorrect\n", "use_token: true\n", `"nextPageToken": "`+madeUp(base62, 24)+`"`,
 			"docker login --password-stdin registry1", "?key=name", "Cookie: ${jar}", `cookie = "a=" + value`, "Cookie: none\n", "id-token: write\n",
 			"Unpacking libsecret-1-0:amd64 (0.16)", "def seek(self, cookie, whence=0):", "redis://user:pass@localhost", "  'Set-Cookie: foo=bar'", "previousToken: previousToken2 } = x",
+			`"next-auth": "^4.24.5"`, `"@octokit/auth-token": "~4.0"`, `"@inquirer/password": "^4.0.10"`, `"next-auth": "5.0.0-beta.25"`, "/etc/passwd:root:x:0:0:root:/root:/bin/bash\n",
+			"Unpacking base-passwd:amd64 (3.6)", `"confirmPassword": "Confirmer"`, "invalid token: 2024-01-01T10:00:00Z\n", "PASS: test_login2\n", "password must have 8+\n",
+			"\tPassword *uint16\n", "SECRET_KEY=settings.SECRET_KEY,", "  password: SecretStr\n", "+ docker run -p 8080:80 mongo\n", "it is identified by 'its name'",
 		),
 	)
 }
@@ -46,25 +58,53 @@ func issuerExamples() []example {
 			"SG."+hidden(madeUp(base62, 22)+"."+madeUp(base62+"-_", 43)), "AGE-SECRET-KEY-1"+hidden(madeUp("QPZRY9X8GF2TVDW0S3JN54KHCE6MUA7L", 58)),
 			"dop_v1_"+hidden(hex(64)), "dapi"+hidden(hex(32)), "rubygems_"+hidden(hex(48)), token("r8_", 37), token("ATATT3", 186), "abcdefghijklmn"+token(".atlasv1.", 67),
 		),
-		sparing("issuer", "hf_hub_download", "hf_CreateRemoteRepositoryWithPermissions", "MSG."+madeUp(base62, 70), "FAQ."+madeUp(base62, 50), "lsv2_list_all_the_projects_of_this_workspace"),
+		sparing("issuer", "hf_hub_download", "hf_CreateRemoteRepositoryWithPermissions", "ACCATGGCTAGCTTGACGTA", "MSG."+madeUp(base62, 70), "FAQ."+madeUp(base62, 50), "lsv2_list_all_the_projects_of_this_workspace"),
 	)
 }
 
 func patternExamples() []example {
-	list := []string{"LIST=# mine\r\nacme-[0-9]{6}\n\n  (?i)pin: (?P<secret>\\d+)$ \n[(\nOFFICE\nswordfish", "OFFICE=lisbon"}
+	list := []string{"LIST=# mine\r\nacme-[0-9]{6}\n\n  (?i)pin: (?P<secret>\\d+)$ \n[(\nOFFICE\nswordfish # a fish\nAB12CD34EF", "OFFICE=lisbon"}
 	return []example{
 		{name: "pattern", environ: list, count: 2, text: "a «acme-123456» b «acme-654321»\nacme-12345\n"},
 		{name: "group", environ: list, count: 1, text: "PIN: «1234»\r\npin: 12 and more"},
 		{name: "listed variable", environ: list, count: 1, text: "OFFICE=«lisbon»"},
 		{name: "plain word", environ: list, count: 1, text: "a «swordfish»"},
+		{name: "pasted secret", environ: list, count: 1, text: "a «AB12CD34EF»"},
 		{name: "long line", environ: list, count: 2, text: madeUp("x ", lookAhead-5) + "«acme-123456»" + madeUp("x ", 3*lookAhead) + "«acme-123456»"},
+	}
+}
+
+// Generators' passwords have every symbol in them, and many read as code in places.
+func TestGeneratedPasswordsAreMaskedWhole(t *testing.T) {
+	const tries = 1000
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, kind := range []struct {
+		alphabet     string
+		size, misses int // the most misses in a thousand
+	}{
+		{base62 + "-_", 43, 2}, {base62, 12, 20}, {base62[26:] + "!@#$%^&*(-_=+)", 50, 20}, {base62 + "!@#$%&*()-_=+[]{}<>:?", 16, 100},
+	} {
+		for _, syntax := range []string{"DB_PASSWORD=%s", `"client_secret": "%s"`, "password: %s"} {
+			var text strings.Builder
+			for range tries {
+				value := make([]byte, kind.size)
+				for i := range value {
+					value[i] = kind.alphabet[random.IntN(len(kind.alphabet))]
+				}
+				fmt.Fprintf(&text, syntax+"\n", value)
+			}
+			misses := tries - strings.Count(String(text.String(), Secrets{}, All), fmt.Sprintf(syntax+"\n", strings.Repeat("*", kind.size)))
+			if misses > kind.misses {
+				t.Errorf("%q, with %d of %d characters: %d missed", syntax, kind.size, len(kind.alphabet), misses)
+			}
+		}
 	}
 }
 
 func TestBadLinesAreNamedAndNotQuoted(t *testing.T) {
 	list, bad := ParseList("good[0-9]\nhunter2(\n\nx*\n${NAME}", nil)
 	if len(list.patterns) != 1 || !slices.Equal(list.names, []string{"NAME"}) || len(bad) != 2 ||
-		bad[0].Error() != "line 2 is no regular expression: missing closing )" || bad[1].Error() != "line 4 matches empty text" {
+		bad[0].Error() != "line 2 is skipped, because it is no regular expression: missing closing )" || bad[1].Error() != "line 4 is skipped, because it matches empty text" {
 		t.Errorf("got %+v, %v", list, bad)
 	}
 }

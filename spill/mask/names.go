@@ -54,7 +54,7 @@ const (
 // strengthOf goes by a name's last word: passwordField and tokenType hold no secret.
 func strengthOf(name string) strength {
 	words := nameWords(name)
-	if n := len(words); n > 1 && isOneOf(words[n-1], "VALUE BASE DATA") {
+	if n := len(words); n > 1 && isOneOf(words[n-1], "VALUE BASE DATA STRING PROD PRODUCTION STAGING DEV LOCAL OLD NEW") {
 		words = words[:n-1]
 	}
 	if len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return isOneOf(word, "MAX MIN NUM") }) {
@@ -62,7 +62,11 @@ func strengthOf(name string) strength {
 	}
 	last, kind := []byte(words[len(words)-1]), append([]string{""}, words...)[len(words)-1]
 	switch {
-	case hasAnySuffix(last, "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET"), isOneOf(string(last), "PASS SSHPASS STOREPASS KEYPASS"):
+	case name == "pass", strings.HasSuffix(name, "-pass"), string(last) == "BEARER":
+		return medium
+	case hasAnySuffix(last, "PASSWORD") && len(words) > 1 && isOneOf(words[0], "CONFIRM ENTER FORGOT RESET CHANGE SHOW HIDE INVALID WRONG"):
+		return medium // the label of a form, as likely as not
+	case hasAnySuffix(last, "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET"), isOneOf(string(last), "PASS SSHPASS STOREPASS KEYPASS REQUIREPASS"):
 		return strong
 	case string(last) == "PWD" && name != "PWD" && name != "OLD_PWD":
 		return strong

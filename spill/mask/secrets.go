@@ -25,16 +25,15 @@ type Secrets struct {
 // Find gathers the secrets of a command from its environment, as KEY=VALUE, its line, and the user's list.
 func Find(environ []string, line string, list List) Secrets {
 	s := Secrets{patterns: list.patterns}
-	for _, found := range readCommand(line) {
-		switch {
-		case found.name == "":
-			if !isOrdinaryArgument(found.value) {
-				s.standing = append(s.standing, found.value)
-			}
-		case found.setsVariable:
-			s.standing = append(s.standing, list.secretsIn(found.name, found.value)...)
-		default:
-			s.saved = append(s.saved, list.secretsIn(found.name, found.value)...)
+	for _, found := range readCommand(line, 0) {
+		values := list.secretsIn(found.name, found.value)
+		if found.name == "" && !isOrdinaryArgument(found.value) {
+			values = []string{found.value}
+		}
+		if !found.isText {
+			s.standing = append(s.standing, values...)
+		} else if isMixed([]byte(found.value)) {
+			s.saved = append(s.saved, values...)
 		}
 	}
 	for _, entry := range environ {
@@ -48,5 +47,5 @@ func (s Secrets) rules(scope Scope) []*rule {
 		return slices.Concat(tokenRules(), privateKeyRules(), valueRules(s.standing))
 	}
 	return slices.Concat(tokenRules(), privateKeyRules(), valueRules(slices.Concat(s.standing, s.saved)),
-		jwtRules(), headerRules(), urlRules(), namedValueRules())
+		jwtRules(), headerRules(), urlRules(), namedValueRules(), traceRules())
 }

@@ -105,7 +105,8 @@ func (s shape) match(c *cursor, prefix string) step {
 	body := c.run(s.body)
 	tooLong := (s.exact || doubtful) && len(body) > s.size
 	inBase64 := s.exact && doubtful && base64Std.has(c.peek())
-	if len(body) >= s.size && !tooLong && !inBase64 && !isPhrase(body) && (!s.random || !readsAsName(body)) {
+	isDNA := len(bytes.Trim(body, "ACGTUN")) == 0 // one sequence in 256 starts with AWS's ACCA
+	if len(body) >= s.size && !tooLong && !inBase64 && !isDNA && !isPhrase(body) && (!s.random || !readsAsName(body)) {
 		if rest := c.hideRun(start, s.body); rest != nil {
 			return rest
 		}
