@@ -95,3 +95,30 @@ func TestFormat1SideRecordsAreAdopted(t *testing.T) {
 	equal(t, "the job", history(b, "--subject", "local")[0].Outcome(), "killed")
 	equal(t, "side records", len(logs.Pending()), 0)
 }
+
+// TestFormat2OpensWhole reads a frozen data directory and its backup, which were also written in 2200.
+// The directory has one more run than the backup, in a side record that no daemon has adopted.
+func TestFormat2OpensWhole(t *testing.T) {
+	t.Parallel()
+	runs := []string{`(printf "error: three\nfour\n"; exit 1) 2>&1 | tail -1`, `printf "one\nFAIL: two\n"; exit 2`, "true", "echo deleted"}
+	check := func(b *rig.Box) {
+		equal(t, "damage", b.Status().Damage, nil)
+		equal(t, "an artifact", b.Must("artifact", "get", "plan", "--subject", "ann"), "second")
+		equal(t, "the other project's", b.Must("artifact", "get", "notes.md", "--subject", "bob", "--project", "team"), "the team's")
+		equal(t, "a session's log", b.Must("log", "read", "last", "--session", "two"), "one\nFAIL: two\n")
+		holds(t, b.Must("log", "grep", "three"), "stage1_", "1:error: three\n")
+		holds(t, b.Must("history", "--failed"), "hid exit 1", "exit 2")
+		equal(t, "revoked credentials", strings.Count(b.Must("credential", "list", "--project", "team", "--json"), "revoked_at"), 1)
+		holds(t, b.Must("audit"), "erase", "log.delete")
+	}
+	b := rig.New(t)
+	rig.Check(t, os.CopyFS(string(b.Data), os.DirFS("testdata/format2")))
+	equal(t, "the history", commands(history(b)), append([]string{"echo waiting"}, runs...))
+	equal(t, "the adopted log", b.Must("log", "read", "last"), "waiting\n")
+	check(b)
+
+	b = rig.New(t)
+	b.Must("restore", rig.Root(t)+"/integration/testdata/format2-backup.tar")
+	equal(t, "the backup's history", commands(history(b)), runs)
+	check(b)
+}
