@@ -146,13 +146,24 @@ func ClearStale(dir string) error {
 func detach(dir string) error {
 	err := unix.Unmount(dir, unix.MNT_DETACH)
 	if errors.Is(err, unix.EPERM) {
-		var output []byte
-		if output, err = exec.Command(helper, "-uz", "--", dir).CombinedOutput(); err != nil {
-			err = fmt.Errorf("%w: %s", err, bytes.TrimSpace(output))
-		}
+		err = detachWithHelper(dir)
 	}
 	if err != nil {
 		return fmt.Errorf("unmount %s: %w", dir, err)
 	}
 	return nil
+}
+
+// detachWithHelper tries again if a signal ends the helper. When systemd stops a scope, it goes on
+// sending TERM to new processes until it finds no more, and so may hit the one that we start to unmount.
+func detachWithHelper(dir string) error {
+	for tries := 1; ; tries++ {
+		output, err := exec.Command(helper, "-uz", "--", dir).CombinedOutput()
+		if err == nil {
+			return nil
+		}
+		if exit, ended := errors.AsType[*exec.ExitError](err); !ended || exit.Exited() || tries == 5 {
+			return fmt.Errorf("%w: %s", err, bytes.TrimSpace(output))
+		}
+	}
 }
