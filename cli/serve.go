@@ -53,7 +53,10 @@ func serve(c *cli.Context) error {
 	}
 	if config.OnDemand {
 		nameProcess()
-		launch.CloseInherited(syscall.Stderr + 1)
+		if err := launch.Detach(c.Context, config.Logger); err != nil {
+			launch.Answer(err)
+			return err
+		}
 	}
 	// A reader of our log that goes away must not take the daemon with it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

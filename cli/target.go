@@ -90,7 +90,7 @@ func target(c *cli.Context) (t launch.Target, err error) {
 		return t, err
 	}
 	t.Home, t.Project, t.Token = t.Home.Serving(t.Settings.Socket), c.String("project"), environmentToken()
-	t.NoAutostart = spill.IsOn("SPILLWAY_NO_AUTOSTART")
+	t.NoAutostart, t.Program = spill.IsOn("SPILLWAY_NO_AUTOSTART"), launch.InvokedAs()
 	if path := c.String("token-file"); path != "" {
 		if t.Token, err = home.ReadToken(absolute(path)); err != nil {
 			return t, err

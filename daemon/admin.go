@@ -104,7 +104,7 @@ func (d *daemon) status(c *call, _ api.Empty) (api.Status, error) {
 	d.runs.Refresh(c.Project)
 	p, err := d.project(c.Project)
 	out := api.Status{
-		PID: os.Getpid(), Version: d.Version, StartedAt: d.started.UTC(), Socket: d.Settings.Socket, DataDir: string(d.Home), Project: p,
+		PID: os.Getpid(), Version: d.Version, StartedAt: d.started.UTC(), Socket: d.socket(), DataDir: string(d.Home), Project: p,
 	}
 	if m := d.mounts.of(c.Project); m.view != nil {
 		out.Mount, out.Passthrough = m.Dir, m.view.Passthrough()

@@ -3,10 +3,7 @@ package daemon
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"spillway/daemon/api"
 	"spillway/daemon/home"
@@ -50,9 +47,10 @@ func (d *daemon) exec(c *call, in api.Command) (api.Result, error) {
 		}
 		cancel(nil)
 	})()
-	target := launch.Target{Home: d.Home, Settings: home.Settings{Socket: d.Settings.Socket}, Project: c.Project, NoAutostart: true}
-	task := supervisor.Task{Spec: spill.Spec{Request: in, Text: true}, Target: target}
-	result, err := supervisor.Start(ctx, task, supervisor.Process{Env: commandEnvironment()})
+	target := launch.Target{Home: d.Home, Settings: home.Settings{Socket: d.socket()}, Project: c.Project, NoAutostart: true}
+	umask, environ := peerOf(c.ctx()).surroundings()
+	task := supervisor.Task{Spec: spill.Spec{Request: in, Text: true}, Target: target, Umask: umask}
+	result, err := supervisor.Start(ctx, task, supervisor.Process{Env: d.commandEnvironment(environ)})
 	if err != nil && ctx.Err() != nil {
 		return result, api.Unavailable.Errorf("the connection closed before the command ended")
 	}
@@ -66,11 +64,4 @@ func (c *call) absolute(path string) (string, error) {
 	}
 	cwd, err := peerOf(c.ctx()).cwd()
 	return filepath.Join(cwd, path), err
-}
-
-// commandEnvironment is ours, less what was meant for the daemon alone.
-func commandEnvironment() []string {
-	return slices.DeleteFunc(systemd.Strip(os.Environ()), func(variable string) bool {
-		return strings.HasPrefix(variable, "SPILLWAY_TOKEN=") || strings.HasPrefix(variable, spill.SessionVariable+"=")
-	})
 }

@@ -62,25 +62,6 @@ func (d *daemon) bind(path string) (net.Listener, error) {
 	return listener, nil
 }
 
-// rebindWhenRemoved brings back a socket that someone has removed, as a cleaner of temp folders may.
-func (d *daemon) rebindWhenRemoved(ctx context.Context, serve func(net.Listener)) {
-	for ticks := time.Tick(time.Second); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-		_, socketGone := os.Lstat(d.Settings.Socket)
-		_, homeGone := os.Lstat(string(d.Home)) // then everything is being removed, and we are about to stop
-		if errors.Is(socketGone, os.ErrNotExist) && homeGone == nil {
-			if listener, err := d.bind(d.Settings.Socket); err == nil {
-				d.Logger.Warn("the socket was removed, and is back", "error", d.share(d.Settings.Socket, 0o660))
-				serve(listener)
-			}
-		}
-	}
-}
-
 // unlinkAtEnd removes the socket only if it is still ours: a socket unit may have taken the path meanwhile.
 func (d *daemon) unlinkAtEnd(listener net.Listener, path string) {
 	if socket, ok := listener.(*net.UnixListener); ok {
@@ -105,6 +86,11 @@ func listening(socket string) bool {
 
 // makeDir creates a folder and its parents, private but for the group that we share with.
 func (d *daemon) makeDir(dir string) error {
+	// The next login mounts a new runtime folder, which would hide whatever we had mounted in one of our own making.
+	if runtime := os.Getenv("XDG_RUNTIME_DIR"); runtime != "" && dir == filepath.Clean(runtime) {
+		_, err := os.Stat(dir)
+		return err
+	}
 	_, standardBase := d.Home.DefaultSocket(d.group != nil)
 	if parent := filepath.Dir(dir); parent != dir {
 		if err := d.makeDir(parent); err != nil {

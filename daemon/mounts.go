@@ -23,6 +23,9 @@ type mount struct {
 }
 
 type mounts struct {
+	// remounting lets one goroutine at a time mount again. Unlike mu, it is held while the kernel is asked.
+	remounting sync.Mutex
+
 	mu  sync.RWMutex
 	all []mount
 	// replaced holds views that were unmounted here, and may live on in a container or a descriptor.
@@ -41,7 +44,7 @@ func (s source) OpenLog(r *store.Record) (*os.File, error) { return s.runs.OpenL
 // point that cannot work. If the default one cannot, the daemon does without.
 func (d *daemon) prepareMounts() error {
 	last, _ := d.Home.LastDaemon()
-	for _, m := range last.WantedMounts() {
+	for _, m := range last.AllMounts() {
 		_ = fusefs.ClearStale(home.Resolve(m.Dir)) // if it is wanted again, the next loop reports it
 	}
 	for _, m := range d.Settings.WantedMounts() {
@@ -85,6 +88,8 @@ func (d *daemon) mount(at home.Mount) mount {
 // remount brings back a mount that someone has unmounted or aborted, since pointers lead there.
 // With retry it also tries again where that has failed.
 func (d *daemon) remount(retry bool) {
+	d.mounts.remounting.Lock()
+	defer d.mounts.remounting.Unlock()
 	for i, m := range d.mounts.list() {
 		if m.view != nil && m.view.Check() != nil {
 			_ = m.view.Close() // a failure shows in the mount that follows
@@ -101,6 +106,12 @@ func (ms *mounts) list() []mount {
 	ms.mu.RLock()
 	defer ms.mu.RUnlock()
 	return ms.all
+}
+
+func (ms *mounts) add(m mount) {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	ms.all = append(slices.Clip(ms.all), m)
 }
 
 // set copies, so that a list stays as it was returned.

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
+	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -43,4 +46,41 @@ func (p peer) cwd() (string, error) {
 		return "", api.InvalidBody.Errorf("the daemon cannot see the caller's working directory: give an absolute cwd or spill_dir")
 	}
 	return path, nil
+}
+
+// surroundings returns the peer's umask in octal, and the environment with which it was started.
+// Each is empty if it cannot be seen, as for a peer in another PID namespace.
+func (p peer) surroundings() (umask string, environ []string) {
+	// An open folder stays that of one process, even if its pid is then given to another.
+	folder := fmt.Sprintf("/proc/%d", p.cred.Pid)
+	process, err := os.OpenRoot(folder)
+	if err != nil {
+		return "", nil
+	}
+	defer process.Close()
+	status, _ := process.ReadFile("status")
+	// Another user may have chosen the PATH of a set-user-ID program, or be the next to get the pid of a peer that has exited.
+	us := strconv.Itoa(os.Geteuid())
+	if !slices.Equal(statusField(status, "Uid"), []string{us, us, us, us}) {
+		return "", nil
+	}
+	umask = strings.Join(statusField(status, "Umask"), "")
+	// The paths in a container's variables would mean other folders here.
+	theirs, _ := os.Stat(folder + "/root")
+	ours, _ := os.Stat("/")
+	if !os.SameFile(theirs, ours) {
+		return umask, nil
+	}
+	text, _ := process.ReadFile("environ")
+	return umask, strings.Split(string(text), "\x00")
+}
+
+// statusField returns the values on one line of /proc/PID/status.
+func statusField(status []byte, name string) []string {
+	for line := range strings.Lines(string(status)) {
+		if values, found := strings.CutPrefix(line, name+":"); found {
+			return strings.Fields(values)
+		}
+	}
+	return nil
 }

@@ -22,7 +22,7 @@ func ClearMounts(dir home.Dir) (err error) {
 		return nil
 	}
 	last, _ := dir.LastDaemon()
-	for _, m := range last.WantedMounts() {
+	for _, m := range last.AllMounts() {
 		err = errors.Join(err, fusefs.ClearStale(home.Resolve(m.Dir)))
 	}
 	return err

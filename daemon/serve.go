@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -52,6 +53,10 @@ type daemon struct {
 	runs    *runs.Index
 	gate    *gate
 	metrics *metricSet
+	// sockets is what clients were last told.
+	sockets atomic.Pointer[socketState]
+	// fromCaller names the variables that a command takes from whoever posts it.
+	fromCaller []string
 	// stopping closes when the daemon begins to stop.
 	stopping chan struct{}
 	// undo holds what to close at the end, in the order opened.
@@ -61,6 +66,7 @@ type daemon struct {
 // Serve runs a daemon until ctx ends, and leaves nothing mounted. Commands that it started run on.
 func Serve(ctx context.Context, config Config) (err error) {
 	d := &daemon{Config: config, started: time.Now(), gate: newGate(), stopping: make(chan struct{})}
+	d.fromCaller = callerVariables(config)
 	defer func() {
 		for _, undo := range slices.Backward(d.undo) {
 			err = errors.Join(err, undo())
@@ -109,9 +115,7 @@ func (d *daemon) open(ctx context.Context) (listener net.Listener, lock *os.File
 		return nil, nil, err
 	}
 	d.mountAll()
-	if err := d.Home.SaveDaemon(home.DaemonInfo{Settings: d.Settings, PID: os.Getpid(), OnDemand: d.OnDemand}); err != nil {
-		d.Logger.Warn("cannot record the socket in the data directory", "error", err)
-	}
+	d.publish(socketState{})
 	return listener, lock, nil
 }
 
@@ -173,6 +177,11 @@ func (d *daemon) openStore() (err error) {
 	for _, m := range d.mounts.list() {
 		config.MountDirs = append(config.MountDirs, m.Dir)
 	}
+	for _, standIn := range d.Home.TempSockets(d.group != nil) {
+		for _, m := range d.Settings.MountBeside(standIn) {
+			config.MountDirs = append(config.MountDirs, m.Dir)
+		}
+	}
 	d.runs, d.store, err = runs.Open(config, store.Options{MinFree: cmp.Or(d.Settings.MinFree, logdir.DefaultFloor(&disk)), OnChange: d.changed})
 	if err != nil {
 		return err
@@ -211,14 +220,16 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, lock *os.File
 	syncing, stopSyncing := context.WithCancel(context.WithoutCancel(ctx))
 	tasks.Go(func() { d.runs.KeepLogsSynced(syncing) })
 	tasks.Go(func() {
-		d.rebindWhenRemoved(ctx, func(again net.Listener) { tasks.Go(func() { stop(server.Serve(again)) }) })
+		d.keepSocket(ctx, func(again net.Listener) { tasks.Go(func() { stop(server.Serve(again)) }) })
 	})
+	_ = home.MarkListening(lock, true) // without the mark, a client that cannot reach us only waits longer
 	d.Logger.Info("serving", "version", d.Version, "socket", d.Settings.Socket, "data_dir", d.Home)
 	systemd.Ready()
 	d.Ready(d.Home)
 
 	<-ctx.Done()
 	d.Logger.Info("stopping", "why", context.Cause(ctx).Error())
+	_ = home.MarkListening(lock, false)
 	systemd.Stopping()
 	close(d.stopping)
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)

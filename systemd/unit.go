@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // Unit is one of the shipped pairs of a socket and a service. Its paths repeat those in the unit files.
@@ -65,8 +68,12 @@ func instance(name string) Unit {
 	return Unit{Name: "spillway@" + name, Socket: "/run/spillway/" + name + "/spillway.sock", environmentFile: "/etc/spillway/" + name + ".env"}
 }
 
+func userRuntimeDir() string {
+	return cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), "/run/user/"+strconv.Itoa(os.Geteuid()))
+}
+
 func findUserUnit() (Unit, bool) {
-	runtimeDir := cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), "/run/user/"+strconv.Itoa(os.Geteuid()))
+	runtimeDir := userRuntimeDir()
 	// With no manager, as under cron, an enabled unit cannot start.
 	if !exists(runtimeDir + "/systemd/private") {
 		return Unit{}, false
@@ -114,6 +121,11 @@ func (u Unit) Setting(variable string) (value string) {
 		}
 	}
 	return value
+}
+
+// MaySet reports whether the unit's environment file sets a variable, or is closed to us, so that there is no telling.
+func (u Unit) MaySet(variable string) bool {
+	return u.Setting(variable) != "" || errors.Is(unix.Access(u.environmentFile, unix.R_OK), os.ErrPermission)
 }
 
 // unquote follows EnvironmentFile in systemd.exec(5), for a value that is quoted whole or not at all.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
@@ -22,8 +23,28 @@ const daemonFile = "daemon.json"
 // or a reboot, which is how the next command knows to bring the daemon back.
 type DaemonInfo struct {
 	Settings
-	PID      int  `json:"pid"`
-	OnDemand bool `json:"on_demand,omitempty"`
+	Host     string `json:"host,omitempty"`
+	PID      int    `json:"pid"`
+	OnDemand bool   `json:"on_demand,omitempty"`
+	// A daemon that loses its socket opens a stand-in, and Moved is set until the usual one is back.
+	// Socket is always the one to connect to, and OtherSocket is then the other of the two.
+	Moved       bool   `json:"moved,omitempty"`
+	OtherSocket string `json:"other_socket,omitempty"`
+	// SocketError says why the daemon has no socket at all.
+	SocketError string `json:"socket_error,omitempty"`
+}
+
+// UsualSettings are those with which the daemon started.
+func (r DaemonInfo) UsualSettings() Settings {
+	if r.Moved {
+		r.Socket = r.OtherSocket
+	}
+	return r.Settings
+}
+
+// AllMounts returns every mount that the daemon may have made.
+func (r DaemonInfo) AllMounts() []Mount {
+	return slices.Concat(r.WantedMounts(), r.MountBeside(r.OtherSocket))
 }
 
 // LastDaemon returns what the last daemon left, if anything.
@@ -61,13 +82,13 @@ var ErrLocked = errors.New("locked")
 func (d Dir) Lock() (*os.File, error) { return d.lock(wholeFile) }
 
 // LockForRestore is Lock for a restore, which CheckNoRestore then reports.
-func (d Dir) LockForRestore() (*os.File, error) { return d.lock(firstByte) }
+func (d Dir) LockForRestore() (*os.File, error) { return d.lock(oneByte) }
 
 // A daemon locks the whole file and a restore its first byte. Either keeps the other
 // out, and the kernel reports a lock's length, so others can tell which one it is.
 const (
 	wholeFile = 0
-	firstByte = 1
+	oneByte = 1
 )
 
 func (d Dir) lock(length int64) (*os.File, error) {
@@ -75,7 +96,7 @@ func (d Dir) lock(length int64) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.FcntlFlock(file.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK, Len: length}); err != nil {
+	if err := unix.FcntlFlock(file.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK, Start: 1, Len: length}); err != nil {
 		file.Close()
 		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
 			return nil, ErrLocked
@@ -85,27 +106,44 @@ func (d Dir) lock(length int64) (*os.File, error) {
 	return file, nil
 }
 
-// Holder reports whether a daemon or a restore holds the directory. Its pid is 0 if it is in another namespace.
+// MarkListening takes or releases the first byte of the file from Lock, which Lock leaves free. Clients tell by it
+// whether the daemon is starting or stopping. Unlike a note in a file, a lock cannot outlive a crash.
+func MarkListening(lock *os.File, listening bool) error {
+	first := unix.Flock_t{Type: unix.F_UNLCK, Len: 1}
+	if listening {
+		first.Type = unix.F_WRLCK
+	}
+	return unix.FcntlFlock(lock.Fd(), unix.F_SETLK, &first)
+}
+
+// Listening reports whether a daemon holds the directory, and is neither starting nor stopping.
+func (d Dir) Listening() bool {
+	_, held := d.heldLock(1)
+	return held
+}
+
+// Holder reports whether a daemon or a restore holds the directory. Its pid is not positive if it is in another namespace, or on another host.
 func (d Dir) Holder() (pid int, held bool) {
-	lock, held := d.heldLock()
+	lock, held := d.heldLock(0)
 	return int(lock.Pid), held
 }
 
 // CheckNoRestore fails while a restore holds the directory.
 func (d Dir) CheckNoRestore() error {
-	if lock, held := d.heldLock(); held && lock.Len == firstByte {
+	if lock, held := d.heldLock(0); held && lock.Len == oneByte {
 		return fmt.Errorf("a restore into %s is in progress (pid %d): try again when it has ended", d, lock.Pid)
 	}
 	return nil
 }
 
-func (d Dir) heldLock() (_ unix.Flock_t, held bool) {
+// heldLock asks about the first bytes of the lock's file, or with 0 about all of it.
+func (d Dir) heldLock(bytes int64) (_ unix.Flock_t, held bool) {
 	file, err := os.Open(d.Path(LockFile))
 	if err != nil {
 		return unix.Flock_t{}, false
 	}
 	defer file.Close()
-	lock := unix.Flock_t{Type: unix.F_WRLCK}
+	lock := unix.Flock_t{Type: unix.F_WRLCK, Len: bytes}
 	if unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock) != nil || lock.Type == unix.F_UNLCK {
 		return unix.Flock_t{}, false
 	}

@@ -13,7 +13,7 @@ import (
 // pointers can lie: its mounts, and the stand-ins for LogRoot. It makes none of them.
 func (d Dir) PointerFolders(chosen Settings, project string) (mounts, tempRoots []string) {
 	last, _ := d.LastDaemon()
-	settings := chosen.Over(last.Settings)
+	settings := chosen.Over(last.UsualSettings())
 	for _, m := range settings.Mounts {
 		if m.Project == project {
 			mounts = append(mounts, m.Dir)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -46,10 +47,18 @@ func (s Settings) Over(base Settings) Settings {
 
 // WantedMounts returns the chosen mounts, or else the default one beside the socket.
 func (s Settings) WantedMounts() []Mount {
-	if len(s.Mounts) > 0 || s.NoMount || s.Socket == "" {
+	if len(s.Mounts) > 0 {
 		return s.Mounts
 	}
-	return []Mount{{Project: api.DefaultProject, Dir: defaultMount(s.Socket)}}
+	return s.MountBeside(s.Socket)
+}
+
+// MountBeside returns the default mount that goes with a socket, or none if the settings choose their mounts.
+func (s Settings) MountBeside(socket string) []Mount {
+	if len(s.Mounts) > 0 || s.NoMount || socket == "" {
+		return nil
+	}
+	return []Mount{{Project: api.DefaultProject, Dir: defaultMount(socket)}}
 }
 
 func defaultMount(socket string) string { return filepath.Join(filepath.Dir(socket), "fs") }
@@ -66,23 +75,31 @@ func (d Dir) DefaultSocket(shared bool) (socket, base string) {
 	if !shared && filepath.IsAbs(runtime) && len(socket) <= maxSocketPath && unix.Access(runtime, unix.W_OK) == nil {
 		return socket, ""
 	}
-	for _, temp := range []string{os.TempDir(), "/tmp"} {
-		if base = privateTemp(temp); shared {
-			base += "-shared"
-		}
-		if socket = filepath.Join(base, d.tag(), socketName); filepath.IsAbs(temp) && len(socket) <= maxSocketPath {
-			break
-		}
-	}
-	return socket, base
+	socket = d.TempSockets(shared)[0]
+	return socket, tempBase(socket)
 }
 
-// ClaimSocketDir checks that nobody else has put a folder where the default socket goes.
-func (d Dir) ClaimSocketDir(socket string) error {
-	for _, shared := range []bool{false, true} {
-		if standard, base := d.DefaultSocket(shared); socket == standard && base != "" {
-			return claim(base)
+// TempSockets returns the places for a socket in a temp directory, best first. There is always one.
+func (d Dir) TempSockets(shared bool) (sockets []string) {
+	for _, temp := range []string{os.TempDir(), "/tmp"} {
+		base := privateTemp(temp)
+		if shared {
+			base += "-shared"
 		}
+		if socket := filepath.Join(base, d.tag(), socketName); filepath.IsAbs(temp) && len(socket) <= maxSocketPath {
+			sockets = append(sockets, socket)
+		}
+	}
+	return slices.Compact(sockets)
+}
+
+// tempBase is our user's folder above one of TempSockets.
+func tempBase(socket string) string { return filepath.Dir(filepath.Dir(socket)) }
+
+// ClaimSocketDir checks that nobody else has put a folder where a socket in a temp directory goes.
+func (d Dir) ClaimSocketDir(socket string) error {
+	if slices.Contains(d.TempSockets(false), socket) || slices.Contains(d.TempSockets(true), socket) {
+		return claim(tempBase(socket))
 	}
 	return nil
 }

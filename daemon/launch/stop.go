@@ -22,6 +22,10 @@ func Terminate(ctx context.Context, dir home.Dir) (running bool, err error) {
 	case !held:
 		return false, nil
 	case pid <= 0:
+		last, _ := dir.LastDaemon()
+		if host := otherHost(last); host != "" {
+			return true, fmt.Errorf("the daemon of %s runs on the host %s: stop it there", dir, host)
+		}
 		return true, fmt.Errorf("the daemon of %s runs in another container: stop it there", dir)
 	}
 	defer awaitExit(pid)()

@@ -24,6 +24,8 @@ type Target struct {
 	// Project is empty unless the caller named one.
 	Project     string
 	NoAutostart bool
+	// Program, from InvokedAs, is where to look for the installed binary when a daemon must be started.
+	Program string
 }
 
 // Guest reports whether we may have nothing but the socket: our token is not the owner's, or the data directory is not ours to write in.

@@ -75,6 +75,9 @@ func (t Target) activateLast(ctx context.Context) (started bool) {
 func (t Target) awaitUnit(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
+	if err := t.checkReach(ctx); err != nil {
+		return err
+	}
 	_, err := t.leaveToUnit(ctx)
 	return err
 }

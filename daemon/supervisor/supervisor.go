@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strconv"
+	"syscall"
 
 	"spillway/daemon/api"
 	"spillway/daemon/client"
@@ -26,6 +28,8 @@ func (refusal) Is(target error) bool { return target == ErrRefused }
 type Task struct {
 	Spec   spill.Spec
 	Target launch.Target
+	// Umask, if set, is the command's, in octal. It is text because a gob would leave out a pointer to 0.
+	Umask string
 }
 
 // Check refuses a task that is malformed. Every function here that takes one does so itself.
@@ -71,6 +75,9 @@ func checkProject(t launch.Target) error {
 
 // run supervises a command in this process, and returns when that has ended. It fills in the caller's HandOff.
 func (t Task) run(ctx context.Context, caller spill.Caller) error {
+	if mask, err := strconv.ParseUint(t.Umask, 8, 9); err == nil {
+		syscall.Umask(int(mask))
+	}
 	if err := t.Spec.Enter(); err != nil {
 		return refusal{err}
 	}

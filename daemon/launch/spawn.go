@@ -1,0 +1,124 @@
+package launch
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"spillway/daemon/home"
+	"spillway/spill/proc"
+)
+
+const (
+	maxDaemonLog = 1 << 20
+	// readyWord, on its standard output, is how a daemon tells its starter that it serves. Anything else is why not.
+	readyWord = "ready"
+)
+
+func (t Target) spawn(ctx context.Context, settings home.Settings) error {
+	log, err := t.openLog()
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return err
+	}
+	defer null.Close()
+	answers, answering, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer answers.Close()
+	daemon, err := t.startProcess(arguments(t.Home, settings), []*os.File{null, answering, log})
+	answering.Close()
+	if err != nil {
+		return fmt.Errorf("cannot start the daemon: %w", err)
+	}
+	go func() { _, _ = daemon.Wait() }() // a long-lived caller must not collect zombies
+
+	defer context.AfterFunc(ctx, func() { answers.Close() })()
+	answer, err := io.ReadAll(answers)
+	switch answer = bytes.TrimSpace(answer); {
+	case string(answer) == readyWord:
+		return nil
+	case err != nil || len(answer) == 0:
+		return fmt.Errorf("the daemon did not start: see %s, or run `spillway serve` to watch it", t.Home.DaemonLog())
+	}
+	return fmt.Errorf("cannot start the daemon: %s", answer)
+}
+
+// startProcess starts the installed program or, if there is none that runs, this one.
+func (t Target) startProcess(args []string, files []*os.File) (*os.Process, error) {
+	// A child gets the blocked signals of the thread that forks, and a Go program cannot unblock them for all its threads.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var blocked unix.Sigset_t
+	if unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), &blocked) == nil {
+		defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &blocked, nil) }()
+	}
+	start := func(program string, files []*os.File) (*os.Process, error) {
+		return os.StartProcess(program, args, &os.ProcAttr{Dir: "/", Env: minimalEnvironment(), Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
+	}
+	if installed := t.openInstalled(); installed != nil {
+		defer installed.Close()
+		// By its descriptor, so that what runs is the file that was checked.
+		if daemon, err := start("/proc/self/fd/"+strconv.Itoa(len(files)), append(files, installed)); err == nil {
+			return daemon, nil
+		}
+	}
+	return start(Self, files)
+}
+
+// openLog starts the file over once it is large. With no room for one, the daemon still starts.
+func (t Target) openLog() (*os.File, error) {
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if info, err := os.Stat(t.Home.DaemonLog()); err == nil && info.Size() > maxDaemonLog {
+		flags |= os.O_TRUNC
+	}
+	if log, err := os.OpenFile(t.Home.DaemonLog(), flags, 0o600); err == nil {
+		return log, nil
+	}
+	return os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+}
+
+func arguments(dir home.Dir, s home.Settings) []string {
+	args := append(strings.Fields(proc.DaemonCommand), "--data-dir", string(dir), "--socket", s.Socket, "--group", s.Group)
+	for _, m := range s.Mounts {
+		args = append(args, "--mount", m.Project+"="+m.Dir)
+	}
+	if s.NoMount {
+		args = append(args, "--no-mount")
+	}
+	if s.MinFree != 0 {
+		args = append(args, "--min-free", strconv.FormatInt(s.MinFree, 10))
+	}
+	return args
+}
+
+// minimalEnvironment keeps the secrets of whoever happened to start the daemon from its later commands.
+func minimalEnvironment() []string {
+	env := []string{"PATH=" + systemPath()}
+	for _, name := range []string{"HOME", "USER", "LOGNAME", "LANG", "TMPDIR", "XDG_RUNTIME_DIR"} {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// systemPath has the system's own programs, and none of a project's. NixOS keeps them, fusermount3 included, in the last two folders.
+func systemPath() string {
+	folders := []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/run/wrappers/bin", "/run/current-system/sw/bin"}
+	return strings.Join(slices.DeleteFunc(folders, func(dir string) bool { return unix.Access(dir, unix.F_OK) != nil }), ":")
+}
