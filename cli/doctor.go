@@ -23,7 +23,7 @@ import (
 func doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:   "doctor",
-		Usage:  "prove the chain from data directory to pointer, and say how to mend what fails",
+		Usage:  "prove the chain from data directory to pointer, check each harness that is set up, and say how to mend what fails",
 		Flags:  []cli.Flag{jsonFlag()},
 		Action: doctor,
 	}
@@ -55,9 +55,10 @@ func doctor(c *cli.Context) error {
 	s, err := client.Call(ctx, daemon, api.GetStatus, api.Empty{})
 	findings = append(findings, checkSocketAndToken(s, err)...)
 	if err == nil {
-		findings = append(findings, checkStore(s), checkLogs(s), checkMount(s), checkPassthrough(s), checkDisk(s))
+		findings = append(findings, checkVersion(t, s), checkStore(s), checkLogs(s), checkMount(s), checkPassthrough(s), checkDisk(s))
 	}
 	findings = append(findings, checkSpill(ctx, t, daemon, s))
+	findings = append(findings, checkSetups(c.Context)...)
 
 	if c.Bool("json") {
 		err = printJSON(map[string]any{"checks": findings})
@@ -112,6 +113,19 @@ func checkSocketAndToken(s api.Status, err error) []finding {
 		return []finding{{"socket", failed, err.Error(), "join the group that the daemon's --group names"}}
 	}
 	return []finding{{"socket", failed, err.Error(), "run `spillway stop`, then `spillway serve` to watch it start"}}
+}
+
+func checkVersion(t launch.Target, s api.Status) finding {
+	if s.Version == version() {
+		return finding{"version", passed, s.Version, ""}
+	}
+	fix := "run `spillway stop`, and the next command starts the installed one"
+	if t.Guest() {
+		fix = "upgrade whichever is older"
+	} else if unit, found := t.Unit(); found {
+		fix = "run `" + unit.Systemctl("restart", "service") + "`"
+	}
+	return finding{"version", warned, fmt.Sprintf("the daemon is version %s, and this program is %s", s.Version, version()), fix}
 }
 
 func checkStore(s api.Status) finding {

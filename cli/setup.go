@@ -29,7 +29,7 @@ func setupCommand() *cli.Command {
 		Usage:     "put Spillway in front of an agent's shell tool, by editing its harness's settings",
 		ArgsUsage: strings.Join(slices.Sorted(maps.Keys(harnesses())), "|"),
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "here", Usage: "for this repository only"},
+			&cli.BoolFlag{Name: "here", Usage: "for this repository only, or this folder if the harness looks no further"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "show the changes, and make none"},
 			&cli.BoolFlag{Name: "remove", Usage: "take the changes back"},
 		},
@@ -57,10 +57,26 @@ func setUp(c *cli.Context) error {
 		fmt.Print(plan.ByHand)
 		return fmt.Errorf("left %s alone: %w; mend it and repeat this, or %s", plan.Path, plan.Problem, step)
 	}
-	for _, line := range report(plan, c.Bool("dry-run")) {
+	for _, line := range append(report(plan, c.Bool("dry-run")), warnings(plan)...) {
 		fmt.Println(printable(line))
 	}
 	return nil
+}
+
+// warnings say why a setup will not work for a harness that is started in this folder.
+func warnings(plan *harness.Plan) (lines []string) {
+	dir, err := os.Getwd()
+	if err != nil || plan.Remove {
+		return nil
+	}
+	for _, o := range plan.Obstacles(dir) {
+		heading := "This will not work yet: "
+		if o.Minor {
+			heading = "Note: "
+		}
+		lines = append(lines, heading+o.Problem+".", "  fix: "+o.Fix)
+	}
+	return lines
 }
 
 func setupRequest(c *cli.Context) (r harness.Request, err error) {
@@ -77,7 +93,7 @@ func setupRequest(c *cli.Context) (r harness.Request, err error) {
 		if err != nil {
 			return r, err
 		}
-		r.Repository = harness.Repository(cwd)
+		r.Repository = r.Here(cwd)
 	}
 	t, targetErr := target(c)
 	// The configured data directory, and not that of an ephemeral daemon, which would be gone tomorrow.

@@ -36,7 +36,11 @@ func showStatus(c *cli.Context) error {
 		return status(statusStopped)
 	case err != nil:
 		return err
-	case c.Bool("json"):
+	}
+	if f := checkVersion(t, s); f.Result != passed {
+		defer note("%s: %s", f.Detail, f.Fix)
+	}
+	if c.Bool("json") {
 		return printJSON(s)
 	}
 	artifacts, logs := s.Project.Artifacts, s.Project.Logs

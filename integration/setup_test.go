@@ -119,12 +119,12 @@ func TestSetupHereStaysInTheRepository(t *testing.T) {
 		putSettings(b, filepath.Join(b.Work, "sub", "file"), "")
 		before := filesBelow(t, b.Work)
 		holds(t, b.Shell("cd sub && spillway setup --here "+harness).Stdout, "Changed "+filepath.Join(b.Work, map[string]string{
-			"claude": ".claude/settings.local.json", "opencode": "opencode.json", "gemini": ".gemini/settings.json", "codex": ".codex/config.toml",
+			"claude": ".claude/settings.local.json", "opencode": "opencode.json", "gemini": "sub/.gemini/settings.json", "codex": ".codex/config.toml",
 		}[harness]))
 		if _, err := os.Stat(settings); err == nil {
 			t.Error("the user's settings were written")
 		}
-		b.Must("setup", harness, "--here", "--remove")
+		holds(t, b.Shell("cd sub && spillway setup --here --remove "+harness).Stdout, "Changed ")
 		equal(t, "files", filesBelow(t, b.Work), before)
 	})
 }

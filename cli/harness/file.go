@@ -40,6 +40,12 @@ func readFile(path string) (f file, err error) {
 	return f, err
 }
 
+// ReadFile returns the text of a settings file, which is empty if there is none. It refuses what a read could hang on.
+func ReadFile(path string) ([]byte, error) {
+	f, err := readFile(path)
+	return f.text, err
+}
+
 // followLinks is filepath.EvalSymlinks for a link whose target need not exist yet.
 func followLinks(path string) string {
 	for range maxLinks {

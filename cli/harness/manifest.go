@@ -21,6 +21,9 @@ type Manifest struct {
 	// Launcher is the script that the settings name. Original is the user's own shell or prefix, which it replaced and still runs.
 	Launcher string `json:"launcher,omitempty"`
 	Original string `json:"chain,omitempty"`
+	// Binary and Flags are those of the Request, by which `spillway doctor` tells whether the setup is up to date.
+	Binary string   `json:"binary,omitempty"`
+	Flags  []string `json:"flags,omitempty"`
 	// Added is the text that was put at the end of the file: a TOML table, or the braces for a blank file.
 	Added string `json:"added,omitempty"`
 	// Created is set if there was no file. Dirs are the folders that were made for it.

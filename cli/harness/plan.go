@@ -21,7 +21,7 @@ const mountLogs = "/*/log"
 type Request struct {
 	Name    string
 	Harness Harness
-	// Repository, if set, limits the setup to that one.
+	// Repository, if set, limits the setup to that folder: see Here.
 	Repository string
 	Remove     bool
 	// Binary is this program, and Flags say which daemon it is to use.
@@ -95,7 +95,7 @@ func (r Request) Plan() (*Plan, error) {
 func (p *Plan) chooseFile() {
 	files := p.Harness.Files()
 	var overridden []string
-	candidates := pathsIn(files.UserDir, files.User)
+	candidates := files.UserPaths()
 	if p.Repository != "" {
 		overridden, candidates = candidates, pathsIn(p.Repository, files.Repository)
 	}
@@ -110,7 +110,7 @@ func (p *Plan) chooseFile() {
 		}
 	}
 	p.Path, p.dir = candidates[chosen], installDirFor(p.Name, candidates[chosen])
-	p.overridden = readSettings(append(overridden, candidates[:chosen]...))
+	p.overridden = ReadSettings(append(overridden, candidates[:chosen]...)...)
 }
 
 func (p *Plan) edit() (err error) {
@@ -121,6 +121,7 @@ func (p *Plan) edit() (err error) {
 	if p.file.info == nil && !p.Remove {
 		p.Manifest, p.HasManifest = Manifest{Created: true, Dirs: p.file.missingDirs()}, false
 	}
+	p.Manifest.Binary, p.Manifest.Flags = p.Binary, p.Flags
 	if err := p.Harness.Edit(p); err != nil || !p.Changes() {
 		return err
 	}

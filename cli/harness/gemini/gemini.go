@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -21,9 +20,11 @@ import (
 	"spillway/cli/harness/jsonc"
 	"spillway/spill"
 	"spillway/spill/history"
+	"spillway/spill/logdir"
 )
 
 const (
+	settingsFile, hookName = ".gemini/settings.json", "spillway"
 	// The tools whose results the hook sees: the shell, and the one that delivers a preview.
 	shellTool, readTool = "run_shell_command", "read_file"
 	// What Gemini CLI shows whole by default: characters of a command's result, and
@@ -39,18 +40,21 @@ func New() harness.Wrapper { return gemini{} }
 type gemini struct{}
 
 func (gemini) Files() harness.Files {
-	names := []string{".gemini/settings.json"}
-	return harness.Files{UserDir: cmp.Or(os.Getenv("GEMINI_CLI_HOME"), os.Getenv("HOME")), User: names, Repository: names}
+	names := []string{settingsFile}
+	return harness.Files{UserDir: cmp.Or(os.Getenv("GEMINI_CLI_HOME"), os.Getenv("HOME")), User: names, Repository: names, PerFolder: true}
 }
 
 // Edit adds the hook. It adds no permission, since logs go to a folder that Gemini CLI may read already.
 func (gemini) Edit(p *harness.Plan) error {
+	if p.Repository != "" {
+		p.Advice = []string{"Gemini CLI reads this file only when it is started in " + p.Repository + " itself, and not in a folder above or below."}
+	}
 	return p.EditJSON(func(doc *jsonc.Document, _ harness.Settings) {
 		launcher := spill.Quote(p.UseLauncher("hook", ""))
 		doc.Add(map[string]any{
 			"matcher": "^(" + shellTool + "|" + readTool + ")$",
 			// A repository's settings may reach a machine that has no launcher.
-			"hooks": []map[string]string{{"name": "spillway", "type": "command", "command": "test ! -x " + launcher + " || " + launcher}},
+			"hooks": []map[string]string{{"name": hookName, "type": "command", "command": "test ! -x " + launcher + " || " + launcher}},
 		}, "hooks", "AfterTool")
 	})
 }
@@ -112,13 +116,17 @@ func (h gemini) afterTool(ctx context.Context, call harness.Call) error {
 	if result.output != "(empty)" { // Gemini CLI's word for no output
 		finished.OutputBytes = len(result.output)
 	}
-	settings := h.Files().Read(event.Cwd)
+	settings := harness.ReadSettings(h.settingsFor(event.Cwd)...)
 	limit := settings.Size(maxChars, "tools", "truncateToolOutputThreshold")
 	if threshold, set := settings.Get("tools", "truncateToolOutputThreshold").(float64); set && threshold <= 0 {
 		limit = len(content) // no limit
 	}
 	fits := len(utf16.Encode([]rune(content))) <= limit
-	if fits && (result.exitCode == 0 || len(result.output) <= harness.PreviewSize) && !finished.HasSecrets(result.output) || !canRead(settings) {
+	if fits && (result.exitCode == 0 || len(result.output) <= harness.PreviewSize) && !finished.HasSecrets(result.output) {
+		return call.Record(finished)
+	}
+	preview := filepath.Join(dir.logDir(event.Session), logdir.Name(logdir.Reply, finished.RunID))
+	if h.readBlockedBy(event.Cwd, preview, callersPolicyFlags()) != "" {
 		return call.Record(finished)
 	}
 	var path string
@@ -140,18 +148,6 @@ func (h gemini) afterTool(ctx context.Context, call harness.Call) error {
 		"hookEventName":       "AfterTool",
 		"tailToolCallRequest": map[string]any{"name": readTool, "args": map[string]string{"file_path": path}},
 	}})
-}
-
-// canRead reports whether the settings leave Gemini CLI the tool that delivers a preview.
-func canRead(settings harness.Settings) bool {
-	isRead := func(tool any) bool { return tool == readTool || tool == "ReadFileTool" || tool == "ReadFile" }
-	for _, doc := range settings {
-		if excluded, _ := doc.Get("tools", "exclude").([]any); slices.ContainsFunc(excluded, isRead) {
-			return false
-		}
-	}
-	only, limited := settings.Get("tools", "core").([]any)
-	return !limited || slices.ContainsFunc(only, isRead)
 }
 
 // shellResult is what Gemini CLI tells the model of a command that ran to its end.
