@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"context"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -16,7 +15,7 @@ import (
 //
 // All of this happens in place. A helper such as systemd-run, or a second exec, would for a moment
 // give the process another command line than proc.DaemonCommand, and a timeout would then kill it.
-func Detach(ctx context.Context, logger *slog.Logger) error {
+func Detach(logger *slog.Logger) error {
 	CloseInherited(syscall.Stderr + 1)
 	syscall.Umask(0o022)
 	// Go leaves these ignored if they were at its start. With a handler here, our children get the default action.
@@ -25,7 +24,7 @@ func Detach(ctx context.Context, logger *slog.Logger) error {
 	if err := checkLimits(); err != nil {
 		return err
 	}
-	if err := systemd.EnterScope(ctx); err != nil {
+	if err := systemd.EnterScope(); err != nil {
 		logger.Warn("no scope of its own, so the daemon stops with the unit that started it", "why", err)
 	}
 	// This comes last: the limits say how far a priority may rise, and the scope which CPUs there are.

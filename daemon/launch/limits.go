@@ -23,7 +23,7 @@ type vitalLimit struct {
 func vitalLimits() []vitalLimit {
 	return []vitalLimit{
 		// CPU time adds up over the daemon's life, so no amount is enough.
-		{unix.RLIMIT_CPU, "CPU time (ulimit -t)", unlimited, "no limit", unlimited},
+		{unix.RLIMIT_CPU, "CPU time (ulimit -t)", unlimited, "it unlimited", unlimited},
 		// Badger makes each value log 128 MiB long before it writes to it, and maps every file into memory.
 		{unix.RLIMIT_FSIZE, "file size (ulimit -f)", 256 << 20, "256 MiB", unlimited},
 		{unix.RLIMIT_AS, "virtual memory (ulimit -v)", 4 << 30, "4 GiB", unlimited},
@@ -39,7 +39,7 @@ func checkLimits() error {
 	for _, vital := range vitalLimits() {
 		var limit syscall.Rlimit
 		if syscall.Getrlimit(vital.resource, &limit) == nil && limit.Max < vital.least {
-			return fmt.Errorf("the hard limit on %s is too low for a daemon, which needs %s: run `spillway doctor` once in a shell without that limit, or use a unit",
+			return fmt.Errorf("the hard limit on %s is too low: a daemon needs %s; run `spillway doctor` once in a shell without that limit, or use a unit",
 				vital.name, vital.needs)
 		}
 	}

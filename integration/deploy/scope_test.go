@@ -22,7 +22,7 @@ func TestDaemonOutlivesTheUnitThatStartedIt(t *testing.T) {
 				if b.Work = "/srv"; manager == "user" {
 					b = m.login()
 				}
-				// Many times, since a lost message to the manager would show only now and then.
+				// Many times, since systemd's TERM hits the helper that unmounts only now and then.
 				for i := range 10 {
 					unit := fmt.Sprintf("caller%d", i)
 					m.sh(b, "rm -f started; systemd-run --"+manager+" --same-dir -E HOME -E GORACE -p KillSignal=SIGKILL --unit "+unit+
@@ -37,6 +37,7 @@ func TestDaemonOutlivesTheUnitThatStartedIt(t *testing.T) {
 					m.sh(b, "systemctl --"+manager+" stop "+cgroup[strings.LastIndex(cgroup, "/")+1:])
 					m.wantMounts()
 				}
+				equal(t, "warnings", b.Shell("grep WARN ~/.local/state/spillway/daemon.log").Stdout, "")
 			})
 		})
 	}
@@ -53,7 +54,7 @@ func TestDaemonStartsPlainlyWhereItGetsNoScope(t *testing.T) {
 		start(m.app, "/tmp/spillway-1000", "msg=serving")
 		// With no system bus, the user's manager cannot ask for a process that lies outside its own part of the tree.
 		session := m.login()
-		start(session, "/run/user/1000", "no scope of its own")
+		start(session, "/run/user/1000", `its job ended as \"failed\"`)
 
 		var manager int
 		_, err := fmt.Sscan(m.sh(m.root, "systemctl show --value -p MainPID login"), &manager)
