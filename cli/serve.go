@@ -53,7 +53,7 @@ func serve(c *cli.Context) error {
 	}
 	if config.OnDemand {
 		nameProcess()
-		if err := launch.Detach(config.Logger); err != nil {
+		if err := launch.Detach(c.Context, config.Logger); err != nil {
 			launch.Answer(err)
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"spillway/daemon/api"
 	"spillway/daemon/client"
+	"spillway/daemon/deliver"
 )
 
 // statusStopped is what systemctl and init scripts exit with for a service that is not running.
@@ -29,6 +30,7 @@ func showStatus(c *cli.Context) error {
 		return err
 	}
 	t.NoAutostart = true
+	defer deliver.CatchUp(t)
 	s, err := client.Call(c.Context, t.Client(), api.GetStatus, api.Empty{})
 	switch {
 	case errors.Is(err, client.ErrNoDaemon):

@@ -106,7 +106,7 @@ func TestFormat2OpensWhole(t *testing.T) {
 		equal(t, "an artifact", b.Must("artifact", "get", "plan", "--subject", "ann"), "second")
 		equal(t, "the other project's", b.Must("artifact", "get", "notes.md", "--subject", "bob", "--project", "team"), "the team's")
 		equal(t, "a session's log", b.Must("log", "read", "last", "--session", "two"), "one\nFAIL: two\n")
-		holds(t, b.Must("log", "grep", "three"), "stage1_", "1:error: three\n")
+		holds(t, b.Must("log", "grep", "three", "stage1_tnv767ry"), "1:error: three\n")
 		holds(t, b.Must("history", "--failed"), "hid exit 1", "exit 2")
 		equal(t, "revoked credentials", strings.Count(b.Must("credential", "list", "--project", "team", "--json"), "revoked_at"), 1)
 		holds(t, b.Must("audit"), "erase", "log.delete")

@@ -116,7 +116,7 @@ func TestErasureAfterEveryRoute(t *testing.T) {
 func TestGuestRemovesItsCopiesAtItsNextContact(t *testing.T) {
 	t.Parallel()
 	for name, flags := range map[string][]string{"after an outage": {"--socket", "none"}, "with no mount": nil} {
-		for _, contact := range []string{"run -- true", "log list --project default", "mcp"} {
+		for _, contact := range []string{"run -- true", "log list --project default", "mcp", "status"} {
 			t.Run(name+", "+contact, func(t *testing.T) {
 				t.Parallel()
 				b := rig.New(t)

@@ -1,12 +1,16 @@
 package systemd
 
 import (
-	"bytes"
+	"context"
 	"crypto/rand"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
+
+	manager "github.com/coreos/go-systemd/v22/dbus"
+	"github.com/godbus/dbus/v5"
 )
 
 // scopeTimeout is how long a manager that does not answer may hold up the daemon's start.
@@ -14,7 +18,7 @@ const scopeTimeout = time.Second
 
 // EnterScope moves this process out of the unit in which it was started, into a scope of its own: under
 // the system's manager for root, and otherwise under the user's. It does nothing where that manager does not run.
-func EnterScope() error {
+func EnterScope(ctx context.Context) error {
 	socket := "/run/systemd/private"
 	if os.Geteuid() != 0 {
 		socket = userRuntimeDir() + "/systemd/private"
@@ -22,68 +26,51 @@ func EnterScope() error {
 	if !exists(socket) {
 		return nil
 	}
-	m, err := dialManager(socket, time.Now().Add(scopeTimeout))
+	ctx, cancel := context.WithTimeout(ctx, scopeTimeout)
+	defer cancel()
+	conn, err := manager.NewConnection(func() (*dbus.Conn, error) { return dialManager(ctx, socket) })
 	if err != nil {
 		return fmt.Errorf("cannot reach systemd on %s: %w", socket, err)
 	}
-	defer m.Close()
+	defer conn.Close()
 
 	// The name is random, because an earlier daemon's scope lasts as long as any command that it started.
 	name := "spillway-daemon-" + strings.ToLower(rand.Text()[:8]) + ".scope"
-	// From version 253, systemd stops a scope when one of its processes runs out of memory. Earlier ones refuse the setting against that.
-	if err = m.startScope(name, true); err != nil {
-		err = m.startScope(name, false)
+	properties := []manager.Property{
+		manager.PropDescription("Spillway, started on demand"),
+		// 0 means the sender. Our own pid would name another process if we are in a PID namespace.
+		manager.PropPids(0),
+		{Name: "CollectMode", Value: dbus.MakeVariant("inactive-or-failed")},
 	}
-	if err == nil {
-		err = m.awaitJob(name)
+	// From version 253, systemd stops a scope when one of its processes runs out of memory. Earlier ones refuse the setting.
+	spareUs := manager.Property{Name: "OOMPolicy", Value: dbus.MakeVariant("continue")}
+	ended := make(chan string, 1)
+	if _, err = conn.StartTransientUnitContext(ctx, name, "fail", append(properties, spareUs), ended); err != nil {
+		_, err = conn.StartTransientUnitContext(ctx, name, "fail", properties, ended)
 	}
 	if err != nil {
 		return fmt.Errorf("systemd did not start %s: %w", name, err)
 	}
-	return nil
-}
-
-// startScope asks for a scope with this process in it: see StartTransientUnit in org.freedesktop.systemd1(5).
-func (m *manager) startScope(name string, outliveOOM bool) error {
-	var e encoder
-	property := func(name, kind string) {
-		e.align(8)
-		e.text(name)
-		e.signature(kind)
-	}
-	setting := func(name, value string) {
-		property(name, "s")
-		e.text(value)
-	}
-	e.text(name)
-	e.text("fail") // the job's mode
-	e.array(8, func() {
-		setting("Description", "Spillway, started on demand")
-		setting("CollectMode", "inactive-or-failed")
-		if outliveOOM {
-			setting("OOMPolicy", "continue")
-		}
-		// 0 means the sender. Our own pid would name another process if we are in a PID namespace.
-		property("PIDs", "au")
-		e.array(4, func() { e.number(0) })
-	})
-	e.array(8, func() {}) // no auxiliary units
-	return m.call("StartTransientUnit", "ssa(sv)a(sa(sv))", e.bytes)
-}
-
-// awaitJob waits for the signal that a unit's job has ended, which systemd sends to all on its own socket. Its last argument is the result.
-func (m *manager) awaitJob(unit string) error {
-	for {
-		got, err := m.read()
-		if err != nil {
-			return err
-		}
-		if got.kind != signal || !bytes.Contains(got.fields, []byte("JobRemoved")) || !bytes.Contains(got.body, []byte(unit)) {
-			continue
-		}
-		if result := got.lastText(); result != "done" {
-			return fmt.Errorf("its job ended as %q", result)
+	select {
+	case result := <-ended:
+		if result != "done" {
+			return fmt.Errorf("systemd's job to start %s ended as %q", name, result)
 		}
 		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("systemd did not start %s within %v", name, scopeTimeout)
 	}
+}
+
+// dialManager connects as systemctl does, to the manager's own socket, which needs no D-Bus daemon.
+func dialManager(ctx context.Context, socket string) (*dbus.Conn, error) {
+	conn, err := dbus.Dial("unix:path="+dbus.EscapeBusAddressValue(socket), dbus.WithContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	if err := conn.Auth([]dbus.Auth{dbus.AuthExternal(strconv.Itoa(os.Geteuid()))}); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
 }

@@ -79,16 +79,16 @@ var ErrLocked = errors.New("locked")
 // Lock takes the data directory until the file is closed. It is a POSIX lock,
 // because the kernel names the holder of one, and so this process must not open
 // the lock's file again: closing any descriptor of it would let go.
-func (d Dir) Lock() (*os.File, error) { return d.lock(wholeFile) }
+func (d Dir) Lock() (*os.File, error) { return d.lock(toTheEnd) }
 
 // LockForRestore is Lock for a restore, which CheckNoRestore then reports.
 func (d Dir) LockForRestore() (*os.File, error) { return d.lock(oneByte) }
 
-// A daemon locks the whole file and a restore its first byte. Either keeps the other
+// From the second byte on, a daemon locks all of the file and a restore one byte. Either keeps the other
 // out, and the kernel reports a lock's length, so others can tell which one it is.
 const (
-	wholeFile = 0
-	oneByte = 1
+	toTheEnd = 0
+	oneByte  = 1
 )
 
 func (d Dir) lock(length int64) (*os.File, error) {

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"context"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -15,7 +16,7 @@ import (
 //
 // All of this happens in place. A helper such as systemd-run, or a second exec, would for a moment
 // give the process another command line than proc.DaemonCommand, and a timeout would then kill it.
-func Detach(logger *slog.Logger) error {
+func Detach(ctx context.Context, logger *slog.Logger) error {
 	CloseInherited(syscall.Stderr + 1)
 	syscall.Umask(0o022)
 	// Go leaves these ignored if they were at its start. With a handler here, our children get the default action.
@@ -24,7 +25,7 @@ func Detach(logger *slog.Logger) error {
 	if err := checkLimits(); err != nil {
 		return err
 	}
-	if err := systemd.EnterScope(); err != nil {
+	if err := systemd.EnterScope(ctx); err != nil {
 		logger.Warn("no scope of its own, so the daemon stops with the unit that started it", "why", err)
 	}
 	// This comes last: the limits say how far a priority may rise, and the scope which CPUs there are.

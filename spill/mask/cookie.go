@@ -33,7 +33,7 @@ func cookiePair(only, onWire bool) step {
 		}
 		text := c.text[start:c.pos]
 		example := !onWire && (len(text) < 4 || (letter|slash|equals).hasAll(text) && len(text) < 16 && !looksRandom(text))
-		if !example && !isPlaceholder(text) && isCredential(c, text) && !(quoted && hasAnyPrefix(text, "+")) {
+		if !example && !isPlaceholder(text) && isCredential(c, text) && (!quoted || !hasAnyPrefix(text, "+")) {
 			if rest := c.hideRun(start, value); rest != nil {
 				return rest
 			}

@@ -160,7 +160,7 @@ func (s setting) readValue(c *cursor) []byte {
 		end = string(s.before)
 	}
 	if end != "" {
-		for !c.atEnd() && !c.sees(end) && !c.sees("\n") && !c.sees("\r") && !c.sees(`\n`) && !c.sees("\x1b") && !(s.quote == "" && c.sees(`\"`)) {
+		for !c.atEnd() && !c.sees(end) && !c.sees("\n") && !c.sees("\r") && !c.sees(`\n`) && !c.sees("\x1b") && (s.quote != "" || !c.sees(`\"`)) {
 			if !c.accept(`\\`, `\"`, `\'`) {
 				c.pos++
 			}
