@@ -58,6 +58,7 @@ func (p *pipeline) replyWhileRunning() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.save(); s.log() != nil {
+			s.saving.toLog.wait()
 			s.log().Shown = s.log().Size()
 			p.noteLog(s.log())
 		}

@@ -5,9 +5,9 @@ import (
 	"sync"
 )
 
-// relay passes writes on from another goroutine, so that scanning for the
-// preview overlaps with reading and saving the next piece. With a core to spare, capture takes
-// 15% longer without it, or 45% when nothing is masked.
+// relay passes writes on from another goroutine, so that masking, writing the log and scanning for the
+// preview overlap. With a core to spare, capture takes 40% longer without the relay before the log, and
+// 15% without the one before the preview, or 45% when nothing is masked.
 type relay struct {
 	to io.Writer
 

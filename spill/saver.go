@@ -18,8 +18,9 @@ type saver struct {
 	maskers []*mask.Writer
 	log     *logdir.Writer // nil if nothing is saved
 	preview *preview.Builder
-	relay   *relay
-	notices []string
+	// toLog and toPreview let masking, writing and scanning overlap.
+	toLog, toPreview *relay
+	notices          []string
 }
 
 // newSaver makes no preview for a tapped stream. Few are ever shown, and those can be read again.
@@ -28,16 +29,14 @@ func newSaver(r *recorder, stream string, sources int, tapped bool) *saver {
 	masked := io.Discard
 	if !tapped {
 		s.preview = preview.New(r.spec.Budget())
-		s.relay = newRelay(s.preview)
-		masked = s.relay
+		s.toPreview = newRelay(s.preview)
+		masked = s.toPreview
 	}
 	if s.log, s.notices = r.createLog(stream, tapped, masked); s.log != nil {
 		masked = s.log
 	}
-	if tapped { // with no preview to scan for, writing the file is the work to do beside masking
-		s.relay = newRelay(masked)
-		masked = s.relay
-	}
+	s.toLog = newRelay(masked)
+	masked = s.toLog
 	for range sources {
 		input := masked
 		if r.spec.Redacts() {
@@ -79,7 +78,7 @@ func (s *saver) close() {
 	for _, masker := range s.maskers {
 		_ = masker.Close()
 	}
-	if s.relay.wait(); s.log == nil {
+	if s.toLog.wait(); s.log == nil {
 		return
 	}
 	s.log.Close()
@@ -101,6 +100,7 @@ func (s *saver) render(o preview.Options) string {
 	if count := s.masks(); count > 0 {
 		o.Notices = append(o.Notices, mask.Notice(count))
 	}
-	s.relay.wait()
+	s.toLog.wait()
+	s.toPreview.wait()
 	return s.preview.Render(o)
 }

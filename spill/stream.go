@@ -106,7 +106,7 @@ func (s *stream) keep() {
 // discard removes what was saved of a tapped stream.
 func (s *stream) discard() {
 	if s.log() != nil {
-		s.saving.relay.wait()
+		s.saving.toLog.wait()
 		s.recorder.discardLog(s.log())
 	}
 }

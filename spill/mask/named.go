@@ -8,10 +8,11 @@ import (
 // namedValueRules match a literal value that follows a secret's name, in the common syntaxes of configuration and logs.
 func namedValueRules() (rules []*rule) {
 	for trigger := range strings.FieldsSeq("password passwd passphrase _pass pwd= _pwd secret token credential _key -key .key ?key= &key= " +
-		"apikey accesskey accountkey privatekey _auth auth\" &sig= signature= pass\" pass: requirepass") {
+		"apikey accesskey accountkey privatekey _auth= _auth: _auth' auth\" &sig= signature= pass\" requirepass") {
 		rules = append(rules, &rule{trigger: trigger, anyCase: true, first: namedValue})
 	}
-	return append(rules, &rule{trigger: "identified ", anyCase: true, first: identifiedBy})
+	// Test runners print PASS: on every line.
+	return append(rules, &rule{trigger: "pass:", first: namedValue}, &rule{trigger: "identified ", anyCase: true, first: identifiedBy})
 }
 
 // identifiedBy matches the password in MySQL's IDENTIFIED [WITH PLUGIN] BY 'PASSWORD'.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
+	"math"
 	"strings"
 )
 
@@ -61,18 +62,20 @@ func spellings(b byte, anyCase bool) []byte {
 	return []byte{b}
 }
 
-// rarestFour returns the offset of the four bytes of trigger that are least
-// likely in ordinary text.
+// rarestFour returns the offset of the four bytes of trigger whose two triples are least likely in ordinary text.
 func rarestFour(trigger string) int {
-	const rareToCommon = "zqjxkvwy_-.bfghmpud/clrsnioate "
-	best, bestCost := 0, 4*len(rareToCommon)
-	for i := 0; i+4 <= len(trigger); i++ {
-		cost := 0
-		for _, b := range []byte(trigger[i : i+4]) {
-			cost += strings.IndexByte(rareToCommon, b)
+	const rareToCommon = "_zqjxkvy-.wbfghmpud/clrsnioate "
+	cost := func(triple string) (product int) {
+		product = 1
+		for _, b := range []byte(triple) {
+			product *= 2 + strings.IndexByte(rareToCommon, b)
 		}
-		if cost < bestCost {
-			best, bestCost = i, cost
+		return product
+	}
+	best, bestCost := 0, math.MaxInt
+	for i := 0; i+4 <= len(trigger); i++ {
+		if both := cost(trigger[i:i+3]) + cost(trigger[i+1:i+4]); both < bestCost {
+			best, bestCost = i, both
 		}
 	}
 	return best
