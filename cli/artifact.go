@@ -75,10 +75,10 @@ func artifactID(c *cli.Context, daemon *client.Client, ref string) (string, erro
 	if !errors.Is(err, api.NotFound) {
 		return id, err
 	}
-	if id, found := daemon.Named(c.Context, subject(c), ref); found {
-		return id, nil
+	if id, err = daemon.Named(c.Context, subject(c), ref); errors.Is(err, api.NotFound) {
+		err = api.NotFound.Errorf("no such artifact: %q is no path in the mount, and no name of subject %q", ref, subject(c))
 	}
-	return "", fmt.Errorf("%w, or the name of one of subject %q", err, subject(c))
+	return id, err
 }
 
 func putArtifact(c *cli.Context, daemon *client.Client) error {

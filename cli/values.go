@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"math"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -15,8 +16,10 @@ import (
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print JSON"} }
 
+const budgetVariable = "SPILLWAY_MAX_OUTPUT_SIZE"
+
 func budgetFlag() cli.Flag {
-	return &cli.StringFlag{Name: "max-output-size", EnvVars: []string{"SPILLWAY_MAX_OUTPUT_SIZE"}, Usage: "show at most `SIZE` of each stream (default: 10000)"}
+	return &cli.StringFlag{Name: "max-output-size", EnvVars: []string{budgetVariable}, Usage: "show at most `SIZE` of each stream (default: 10000)"}
 }
 
 // size reads a flag such as 4000, 10MB or 1GiB. An absent one is 0.
@@ -37,6 +40,9 @@ func size(c *cli.Context, flag string) (int64, error) {
 
 func budget(c *cli.Context) (int, error) {
 	bytes, err := size(c, "max-output-size")
+	if text := os.Getenv(budgetVariable); text != "" && text == c.String("max-output-size") && (err != nil || bytes > spill.MaxBudget) {
+		return 0, fmt.Errorf("%s takes a size such as 4000 or 20KB, of at most 16MiB, not %q", budgetVariable, text)
+	}
 	return int(bytes), err
 }
 

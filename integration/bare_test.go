@@ -43,6 +43,11 @@ var bareCases = []bareCase{
 		command: `pgrep -af no-such-worker-7f3a`, script: `"${run[@]}" >out 2>&1; echo $?`, want: "1\n",
 	},
 	{
+		name:    "our process has a title in place of the command",
+		command: ": marker-5d1e; " + idle,
+		script:  `start; grep -aq marker-5d1e /proc/$pid/cmdline && [ $(cat /proc/$pid/comm) != bash ] && echo shown; touch release; wait $pid; echo $?`, want: "0\n",
+	},
+	{
 		name: "pkill kills no process of ours", except: "claude",
 		command: `cd . && pkill -f no-such-server-91c2`, script: `"${run[@]}" >out 2>&1; echo $?`, want: "1\n",
 	},
@@ -124,7 +129,7 @@ printf '#!/bin/bash\nexec %s\n' "${run[*]@Q}" >wrapped; chmod +x wrapped; timeou
 	},
 	{
 		name:    "signals that are the command's to deal with",
-		command: `for sig in USR1 USR2 ALRM WINCH TSTP CONT; do trap "echo $sig; touch $sig" $sig; done; mkfifo never; exec 3<>never; touch up; until [ -e release ] || ((SECONDS > 60)); do read -t .02 -u 3; done; :`,
+		command: `for sig in USR1 USR2 ALRM WINCH TSTP CONT; do trap "echo $sig; : >$sig" $sig; done; mkfifo never; exec 3<>never; : >up; until [ -e release ] || ((SECONDS > 60)); do read -t .02 -u 3; done; :`,
 		script:  `start; for sig in USR1 USR2 ALRM WINCH TSTP CONT; do kill -$sig $pid; await "[ -e $sig ]"; done; touch release; wait $pid; echo $?`,
 		want:    "0\nUSR1\nUSR2\nALRM\nWINCH\nTSTP\nCONT\n",
 	},
@@ -139,6 +144,19 @@ printf '#!/bin/bash\nexec %s\n' "${run[*]@Q}" >wrapped; chmod +x wrapped; timeou
 		script: `start; kill -TSTP -$pid; await '[ $(state $pid)$(state $(cat shell)) = TT ]'
 kill -CONT -$pid; touch release; await '[ ! -e /proc/$pid ]'`,
 		want: "resumed\n",
+	},
+	{
+		name: "suspending a command that tidies up first",
+		command: `exec python3 -c 'import os, signal, subprocess
+def tidy(*_):
+    signal.signal(signal.SIGTSTP, signal.SIG_DFL); os.kill(os.getpid(), signal.SIGTSTP)
+signal.signal(signal.SIGTSTP, tidy); subprocess.run(["bash", "-c", "` + idle + `"]); print("resumed")'`,
+		script: `start; kill -TSTP -$pid; await '[ $(state $pid) = T ]'; kill -CONT -$pid; touch release; await '[ ! -e /proc/$pid ]'`,
+		want:   "resumed\n",
+	},
+	{
+		name: "no PATH", except: "claude",
+		command: "echo ran", script: `run[0]=$(command -v "${run[0]}"); env -u PATH "${run[@]}" >out`, want: "ran\n",
 	},
 	{
 		name:    "an editor that the command chooses",

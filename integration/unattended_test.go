@@ -52,6 +52,7 @@ func TestGitDoesNotWaitForAPerson(t *testing.T) {
 		for _, c := range []struct{ editor, line, names string }{
 			{"vim", "git commit --amend --allow-empty", `"vim"`},
 			{"mine --wait", "git rebase -i --root", `"mine --wait"`},
+			{"true", "git -c core.editor='env A=1 vim' commit --allow-empty", `"env A=1 vim"`},
 			{"", "TERM=dumb git tag -a v1", `"vi"`},
 			{"true", "git config core.editor vim; git commit --allow-empty", `"vim"`},
 		} {

@@ -3,6 +3,7 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -150,7 +151,7 @@ func TestWrappedLongCommand(t *testing.T) {
 	accountsFor(t, out.Stdout, b.Read(pointerIn(t, out.Stdout)))
 
 	quiet.await("Live log")
-	equal(t, "a slow success", quiet.release().Stdout, "ready"+sequence(5000))
+	equal(t, "a slow success", regexp.MustCompile(`\[spillway: .*\]\n`).ReplaceAllString(quiet.release().Stdout, ""), "ready\n"+sequence(5000))
 
 	out = loud.end()
 	log := b.Read(pointerIn(t, out.Stdout))
@@ -174,6 +175,20 @@ func TestWrappedOutputEndsWhereTheCommandHangs(t *testing.T) {
 
 	equal(t, "a small reply", small.release().Stdout, sequence(3000)+"HANGS no more\n")
 	accountsFor(t, big.end().Stdout, sequence(30000)+"HANGS no more\n")
+}
+
+func TestWrappedOutputOnlyGrowsWhileItFits(t *testing.T) {
+	b := wrappedBox(t, "claude")
+	call := startToolCall(b, claudePrefix(b), "seq 1000; for i in $(seq 1001 1020); do echo $i; sleep .2; done; "+untilReleased)
+	file, err := os.Open(call.output)
+	rig.Check(t, err)
+	defer file.Close()
+	var followed strings.Builder
+	rig.Eventually(t, "a follower has it all", func() bool {
+		_, _ = io.Copy(&followed, file)
+		return strings.HasSuffix(followed.String(), "\n1020\n")
+	})
+	equal(t, "what it read, and the reply", [2]string{followed.String(), call.release().Stdout}, [2]string{sequence(1020), sequence(1020)})
 }
 
 func TestWrappedBackgroundChild(t *testing.T) {

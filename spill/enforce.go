@@ -12,7 +12,7 @@ import (
 // enforce applies the timeout, the signals and the caller's events, and returns once the command has ended.
 // It has a goroutine of its own, and never waits for a disk, a daemon or a reader, so that none of those can delay it.
 func (s *supervisor) enforce(ctx context.Context) (end history.End) {
-	timeout := after(s.spec.Timeout)
+	timeout, events := after(s.spec.Timeout), s.caller.Events
 	context.AfterFunc(ctx, s.host.Hurry)
 	for end.ExitCode == nil {
 		select {
@@ -26,7 +26,13 @@ func (s *supervisor) enforce(ctx context.Context) (end history.End) {
 			end.ExitCode = new(s.stop(proc.SignalOf(ctx)))
 		case <-s.killed:
 			end = history.End{ExitCode: new(s.stop(syscall.SIGTERM)), Killed: true}
-		case event := <-s.caller.Events:
+		case event, open := <-events:
+			if !open {
+				events = nil
+			}
+			if !open && s.suspended { // the caller has left, and nobody else would resume the command
+				event.Signal = syscall.SIGCONT
+			}
 			s.passOn(event)
 		}
 	}
@@ -44,7 +50,9 @@ func (s *supervisor) passOn(event Event) {
 	if pipe := s.pipes[event.ReaderGone]; pipe != nil {
 		pipe.Close() // the command's next write gets SIGPIPE, as it would bare
 	}
+	s.suspended = s.suspended && event.Signal != syscall.SIGCONT
 	if event.Signal != 0 && s.command.Signal(event.Signal) {
+		s.suspended = true
 		s.caller.Suspend()
 	}
 }

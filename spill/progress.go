@@ -19,7 +19,7 @@ const (
 type liveView struct {
 	// following is set once the command has run for followAfter.
 	following bool
-	// pointer is the live log's. stdout is what became of that stream's log, once it has outgrown its budget.
+	// pointer is that of a stage's live log. stdout is what became of that stream's log, once it has outgrown its budget.
 	pointer string
 	stdout  *Delivery
 	// tailBytes and tailPointer are the stream's size and the pointer when the tail was last shown.
@@ -62,11 +62,15 @@ func (s *supervisor) nameLiveLog() {
 	case pointer == "":
 		out.echo.say([]byte(out.soFar(Delivery{})))
 		out.echo.everything = true
-	case s.caller.Tail != nil:
+	case s.caller.Tail == nil || !out.echo.atEnd:
+		out.echo.notice(stillRunning(pointer))
+	case name != out.logName(): // the tail itself shows all of stdout, or its pointer
 		s.live.pointer = pointer
-	default:
-		out.echo.notice("[spillway: still running; only its first output shows until it ends. Live log: " + pointer + "]")
 	}
+}
+
+func stillRunning(pointer string) string {
+	return "[spillway: still running. Live log: " + pointer + "]"
 }
 
 // showTail shows what the reply would be if the command ended now. A harness
@@ -80,7 +84,8 @@ func (s *supervisor) showTail() {
 	}
 	var d Delivery
 	if out.over && s.live.stdout == nil {
-		out.mu.Unlock() // the output must flow while we wait for a daemon
+		s.caller.Tail(out.soFar(d)) // a daemon may take seconds to answer
+		out.mu.Unlock()             // the output must flow while we wait for a daemon
 		s.live.stdout = new(s.deliver()[out.logName()])
 		out.mu.Lock()
 	}
@@ -92,7 +97,7 @@ func (s *supervisor) showTail() {
 	// The pointer comes last, because a harness may show only the end.
 	if pointer := cmp.Or(s.live.pointer, d.Pointer); pointer != "" {
 		said := string(out.echo.said)
-		text = Append(said+text, "[spillway: still running. Live log: "+pointer+"]\n")[len(said):]
+		text = Append(said+text, stillRunning(pointer)+"\n")[len(said):]
 	}
 	s.caller.Tail(text)
 }

@@ -34,7 +34,9 @@ type supervisor struct {
 	killed chan struct{}
 	// stopped is set once we begin to end the command.
 	stopped atomic.Bool
-	live    liveView
+	// suspended is set while a signal that we passed on holds the command. Only enforce uses it.
+	suspended bool
+	live      liveView
 	// matched gets a signal when the output matches the request's Until.
 	matched chan struct{}
 	replied bool

@@ -3,6 +3,7 @@ package harness
 import (
 	"io"
 	"os"
+	"strings"
 )
 
 // output is a tool call's standard output. It remembers whether it ends in the middle of a line, and its first error.
@@ -10,8 +11,8 @@ type output struct {
 	file    *os.File
 	midLine bool
 	err     error
-	// tailBytes is how much of the file's end is only there for now.
-	tailBytes int
+	// tail is the text at the file's end that is only there for now.
+	tail string
 }
 
 // tailFunc returns setTail if the output can take back what it was given, which only a regular file can.
@@ -22,28 +23,28 @@ func (o *output) tailFunc() func(string) {
 	return o.setTail
 }
 
+// setTail only appends if the new text continues the old, so that a reader who follows the file misses nothing.
 func (o *output) setTail(text string) {
-	if o.dropTail(); o.err == nil {
-		o.tailBytes, o.err = o.file.WriteString(text)
+	if !strings.HasPrefix(text, o.tail) {
+		if start, err := o.file.Seek(-int64(len(o.tail)), io.SeekCurrent); err == nil {
+			_ = o.file.Truncate(start) // if it stays, the model sees those lines twice
+		}
+		o.tail = ""
+	}
+	if len(text) > len(o.tail) && o.err == nil {
+		n, err := o.file.WriteString(text[len(o.tail):])
+		o.tail, o.err = text[:len(o.tail)+n], err
 	}
 }
 
-func (o *output) dropTail() {
-	if o.tailBytes == 0 {
-		return
-	}
-	start, err := o.file.Seek(-int64(o.tailBytes), io.SeekCurrent)
-	if o.tailBytes = 0; err == nil {
-		_ = o.file.Truncate(start) // if it stays, the model sees those lines twice
-	}
-}
-
-func (o *output) Write(p []byte) (n int, err error) {
-	if o.dropTail(); len(p) > 0 && o.err == nil {
-		n, o.err = o.file.Write(p)
+// Write takes the tail's place for good.
+func (o *output) Write(p []byte) (int, error) {
+	if o.setTail(string(p)); len(p) > 0 {
 		o.midLine = p[len(p)-1] != '\n'
 	}
-	return n, o.err
+	written := len(o.tail)
+	o.tail = ""
+	return written, o.err
 }
 
 // writeLine starts text, if there is any, on a line of its own.

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"spillway/daemon/api"
@@ -62,8 +64,10 @@ func (s *server) putArtifact(ctx context.Context, in artifactPut) (string, error
 
 // find prefers a name to a path, since a name may look like one.
 func (s *server) find(ctx context.Context, ref string) (id string, err error) {
-	if id, found := s.daemon.Named(ctx, s.Subject, ref); found {
-		return id, nil
+	if uuid.Validate(ref) != nil {
+		if id, err := s.daemon.Named(ctx, s.Subject, ref); !errors.Is(err, api.NotFound) {
+			return id, err
+		}
 	}
 	return s.daemon.ID(ctx, ref)
 }

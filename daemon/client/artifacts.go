@@ -60,16 +60,12 @@ func (c *Client) ID(ctx context.Context, idOrPath string) (string, error) {
 }
 
 // Named returns the id of a subject's file, or else state, with a name.
-func (c *Client) Named(ctx context.Context, subject, name string) (id string, found bool) {
-	if uuid.Validate(name) == nil {
-		return "", false
+func (c *Client) Named(ctx context.Context, subject, name string) (id string, err error) {
+	found, err := Call(ctx, c, api.FindArtifact, api.Find{Subject: subject, Kind: "file", Name: name})
+	if errors.Is(err, api.NotFound) {
+		found, err = Call(ctx, c, api.FindArtifact, api.Find{Subject: subject, Kind: "state", Name: name})
 	}
-	for _, kind := range []string{"file", "state"} {
-		if artifact, err := Call(ctx, c, api.FindArtifact, api.Find{Subject: subject, Kind: kind, Name: name}); err == nil {
-			return artifact.ID, true
-		}
-	}
-	return "", false
+	return found.ID, err
 }
 
 // Remove deletes an artifact. If the request names no version, whichever is current goes.

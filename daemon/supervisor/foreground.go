@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -73,8 +74,12 @@ func Run(ctx context.Context, t Task, f Foreground) error {
 // caller has all but the Reply.
 func (f Foreground) caller(ctx context.Context) spill.Caller {
 	events := make(chan spill.Event, 16)
+	var resumed atomic.Bool // since the last TSTP
 	go func(signals <-chan os.Signal) {
 		for sig := range signals {
+			if sig == syscall.SIGTSTP || sig == syscall.SIGCONT {
+				resumed.Store(sig == syscall.SIGCONT)
+			}
 			events <- spill.Event{Signal: sig.(syscall.Signal)}
 		}
 	}(proc.PassedOn())
@@ -85,7 +90,9 @@ func (f Foreground) caller(ctx context.Context) spill.Caller {
 		watchReader(unix.Stderr, events, logdir.Stderr)
 	}
 	caller := spill.Caller{Stdin: f.Stdin, Tail: f.Tail, Events: events, Suspend: func() {
-		proc.Raise(syscall.SIGTSTP)
+		if !resumed.Load() {
+			proc.Raise(syscall.SIGTSTP)
+		}
 		// With no shell to resume us the kernel ignores that, as it would have for the command, and no CONT comes.
 		go func() { events <- spill.Event{Signal: syscall.SIGCONT} }()
 	}}

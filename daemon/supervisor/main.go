@@ -42,6 +42,7 @@ func Main(ctx context.Context) error {
 		go func() {
 			receiveEvents(decoder, events)
 			parentGone()
+			close(events)
 		}()
 	} else {
 		launch.CloseInherited(firstExtraFD) // they are the daemon's, not the caller's
@@ -109,7 +110,7 @@ func (p parent) Write(text []byte) (int, error) {
 	return len(text), report{Kind: echoReport, Text: string(text)}.write(p.encoder)
 }
 
-// caller stands for the parent's. A report that fails is dropped, since the parent has then died or had its answer.
+// caller stands for the parent's. A report can only fail once the parent has died or had its answer, so it is dropped.
 func (p parent) caller(o order, events <-chan spill.Event) spill.Caller {
 	caller := spill.Caller{
 		Stdin: os.Stdin, Events: events,

@@ -134,7 +134,7 @@ func awaitAnswer(from *gob.Decoder, caller spill.Caller) (report, error) {
 		case err != nil || r.Kind == answerReport:
 			return r, err
 		case r.Kind == echoReport:
-			_, _ = io.WriteString(caller.Echo, r.Text) // a reader that has gone comes as an event
+			_, _ = io.WriteString(caller.Echo, r.Text) // if that fails, so does the reply
 		case r.Kind == tailReport:
 			caller.Tail(r.Text)
 		case r.Kind == suspendReport:

@@ -19,10 +19,10 @@ import (
 const Command = "__editor"
 
 const (
-	// interactive editors wait for a person, and scripted ones never do.
-	interactive = "vi vim vim.basic vim.tiny vim.nox gvim mvim view nvim nano pico emacs emacsclient micro hx helix kak joe jed mg ne mcedit " +
+	// interactive editors wait for a person, and scripted ones never do, nor does one with such a flag.
+	interactive = "vi vim vim.basic vim.tiny vim.nox vimdiff gvim mvim view nvim nano pico emacs emacsclient micro hx helix kak joe jed mg ne mcedit " +
 		"editor sensible-editor code code-insiders codium cursor windsurf zed subl gedit kate idea"
-	scripted = ": true false cat echo touch sed perl tee cp"
+	scripted = ": true false cat echo touch sed perl tee cp -es -Es --batch -batch --headless"
 )
 
 // Run replaces this process with the editor that Git would have chosen, unless that needs a person.
@@ -42,8 +42,14 @@ func Run(usual string, files []string) error {
 
 // needsPerson takes an editor that it does not know for a person's if the caller had it, and for a script if the command chose it.
 func needsPerson(chosen, usual string) bool {
-	program := filepath.Base(strings.Trim(strings.Fields(chosen)[0], `"'`))
-	return slices.Contains(strings.Fields(interactive), program) || chosen == usual && !slices.Contains(strings.Fields(scripted), program)
+	words := strings.Fields(chosen)
+	has := func(list string) bool {
+		return slices.ContainsFunc(words, func(word string) bool {
+			return slices.Contains(strings.Fields(list), filepath.Base(strings.Trim(word, `"'`)))
+		})
+	}
+	// Any word may be the program, after env or an assignment.
+	return !has(scripted) && (has(interactive) || chosen == usual)
 }
 
 // hasTerminal is true where the command has made one, as tmux and script do.

@@ -12,7 +12,8 @@ func namedValueRules() (rules []*rule) {
 		rules = append(rules, &rule{trigger: trigger, anyCase: true, first: namedValue})
 	}
 	// Test runners print PASS: on every line.
-	return append(rules, &rule{trigger: "pass:", first: namedValue}, &rule{trigger: "identified ", anyCase: true, first: identifiedBy})
+	return append(rules, &rule{trigger: "pass:", first: namedValue}, &rule{trigger: "Pass:", first: namedValue},
+		&rule{trigger: "_auth ", anyCase: true, first: namedValue}, &rule{trigger: "identified ", anyCase: true, first: identifiedBy})
 }
 
 // identifiedBy matches the password in MySQL's IDENTIFIED [WITH PLUGIN] BY 'PASSWORD'.

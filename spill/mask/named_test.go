@@ -26,6 +26,7 @@ func namedExamples() []example {
 			`{"Name": "DB_PASSWORD", "Value": "`+v+`"}`, `"SecretString": "`+v+`"`, "DB_PASSWORD_PROD=«hunter2»\n", `"pass": "`+v+`"`, "pass: "+v+"\n",
 			"machine x login ann password «hunter2»\n", "  password «hunter2»\n", "requirepass «hunter2»\n", "ENV API_TOKEN "+v+"\n", "define('DB_PASSWORD', '«swordfish»');",
 			"CREATE USER a IDENTIFIED BY '«swordfish»';", "create user a with password '«swordfish»';", "Config(user=a, password=«Hunter2x11»)", "{User:a Password:«Hunter2x11»}",
+			"_auth = "+v+"\n", `BASIC_AUTH = "`+v+`"`, "smtpPass: '«hunter2»'", "Pass: "+v+"\n",
 			"+ curl -u admin:«hunter2» https://x\n", "++ mysql -uroot -p«hunter2» db\n",
 		),
 		masking("header or parameter",

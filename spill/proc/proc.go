@@ -30,7 +30,7 @@ func Start(argv, environ []string, stdin, stdout, stderr *os.File) (*Command, er
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && !errors.Is(err, unix.EINVAL) {
 		return nil, err
 	}
-	var searchPath string
+	searchPath := "/bin:/usr/bin" // as execvp(3) has it
 	for _, variable := range environ {
 		if value, found := strings.CutPrefix(variable, "PATH="); found {
 			searchPath = value
@@ -102,15 +102,21 @@ func (c *Command) Signal(sig syscall.Signal) (suspended bool) {
 		_ = syscall.Kill(c.pid, sig)
 		return false
 	}
-	if sig == syscall.SIGTSTP {
-		// The kernel lets TSTP suspend nobody in a group that leads its own session, so STOP does that.
-		for _, p := range processes() {
-			if p.group == c.pid && p.takesDefault(sig) && syscall.Kill(p.pid, syscall.SIGSTOP) == nil && p.pid == c.pid {
-				suspended = true
-			}
+	// The kernel lets TSTP suspend nobody in a group that leads its own session, so STOP does that.
+	hasHandler := false
+	for _, p := range processes() {
+		if sig == syscall.SIGTSTP && p.group == c.pid {
+			stopped := p.takesDefault(sig) && syscall.Kill(p.pid, syscall.SIGSTOP) == nil
+			suspended, hasHandler = suspended || stopped, hasHandler || !stopped
 		}
 	}
 	_ = syscall.Kill(-c.pid, sig)
+	// A handler usually tidies up and then suspends its process, which would fail here for the same reason.
+	if suspended && hasHandler {
+		const tidyTime = 200 * time.Millisecond
+		time.Sleep(tidyTime)
+		_ = syscall.Kill(-c.pid, syscall.SIGSTOP)
+	}
 	return suspended
 }
 
