@@ -17,17 +17,24 @@ import (
 const scopeTimeout = time.Second
 
 // EnterScope moves this process out of the unit in which it was started, into a scope of its own: under
-// the system's manager for root, and otherwise under the user's. It does nothing where that manager does not run.
+// the system's manager for root, and otherwise under the user's. It does nothing where systemd does not run.
+// An error says why the process stays in its unit.
 func EnterScope(ctx context.Context) error {
 	socket := "/run/systemd/private"
 	if os.Geteuid() != 0 {
 		socket = userRuntimeDir() + "/systemd/private"
 	}
 	if !exists(socket) {
+		if os.Geteuid() != 0 && exists("/run/systemd/system") {
+			return fmt.Errorf("this user has no systemd manager on %s: `loginctl enable-linger %d` keeps one running", socket, os.Geteuid())
+		}
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, scopeTimeout)
 	defer cancel()
+	if err := checkNoSandbox(ctx, socket); err != nil {
+		return err
+	}
 	conn, err := manager.NewConnection(func() (*dbus.Conn, error) { return dialManager(ctx, socket) })
 	if err != nil {
 		return fmt.Errorf("cannot reach systemd on %s: %w", socket, err)
@@ -38,7 +45,7 @@ func EnterScope(ctx context.Context) error {
 	name := "spillway-daemon-" + strings.ToLower(rand.Text()[:8]) + ".scope"
 	properties := []manager.Property{
 		manager.PropDescription("Spillway, started on demand"),
-		// 0 means the sender. Our own pid would name another process if we are in a PID namespace.
+		// 0 means the sender.
 		manager.PropPids(0),
 		{Name: "CollectMode", Value: dbus.MakeVariant("inactive-or-failed")},
 	}

@@ -51,16 +51,39 @@ func TestDaemonStartsPlainlyWhereItGetsNoScope(t *testing.T) {
 			contains(t, b.Read(b.Data.DaemonLog()), logged)
 			b.Must("stop")
 		}
-		start(m.app, "/tmp/spillway-1000", "msg=serving")
+		start(m.app, "/tmp/spillway-1000", "loginctl enable-linger")
 		// With no system bus, the user's manager cannot ask for a process that lies outside its own part of the tree.
 		session := m.login()
-		start(session, "/run/user/1000", `its job ended as \"failed\"`)
+		start(session, "/run/user/1000", `.scope ended as \"failed\"`)
 
 		var manager int
 		_, err := fmt.Sscan(m.sh(m.root, "systemctl show --value -p MainPID login"), &manager)
 		rig.Check(t, err)
 		rig.Check(t, syscall.Kill(manager, syscall.SIGSTOP))
 		start(session, "/run/user/1000", "cannot reach systemd")
+	})
+}
+
+func TestDaemonStopsWithTheSandboxThatStartedIt(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		b := m.root.With("HOME=/srv")
+		b.Work, b.Data = "/srv", "/srv/.local/state/spillway"
+		for _, c := range []struct{ options, logged string }{
+			{"-p PrivateTmp=yes", "mount namespace"},
+			{"-p ProtectSystem=strict -p ReadWritePaths='/srv /tmp'", "mount namespace"},
+			{"-p PrivateNetwork=yes", "namespace"}, // from systemd 254, this makes a mount namespace too
+			{"-p NoNewPrivileges=yes", "NoNewPrivileges"},
+			{"-p SystemCallFilter=~@reboot", "system call filter"},
+		} {
+			m.sh(b, "systemd-run --wait -E HOME -E GORACE "+c.options+" spillway log list")
+			_, running := b.Data.Holder()
+			equal(t, c.options+": the daemon runs on", running, false)
+			contains(t, m.sh(b, "grep 'no scope' "+b.Data.DaemonLog()+" | tail -1"), c.logged)
+			spill(b, "/tmp/spillway-0")
+			contains(t, m.cgroupOfDaemon(b), "/spillway-daemon-")
+			m.sh(b, "spillway stop && rm "+b.Data.DaemonLog())
+			m.wantMounts()
+		}
 	})
 }
 
