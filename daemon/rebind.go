@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"time"
@@ -44,12 +45,13 @@ func (d *daemon) publish(state socketState) {
 
 // keepSocket sees to it that clients can reach us, until ctx ends. It brings back a socket that someone
 // has removed, as a cleaner of temp folders may. While that cannot be done, as between a logout and the
-// next login, it listens on a stand-in.
-func (d *daemon) keepSocket(ctx context.Context, serve func(net.Listener)) {
+// next login, it listens on a stand-in. If that fails too, a daemon that was started on demand
+// returns an error and stops, so that the next command can start one that works.
+func (d *daemon) keepSocket(ctx context.Context, serve func(net.Listener)) error {
 	for ticks := time.Tick(tick); ; {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-ticks:
 		}
 		if _, err := os.Lstat(string(d.Home)); err != nil {
@@ -71,6 +73,9 @@ func (d *daemon) keepSocket(ctx context.Context, serve func(net.Listener)) {
 			next.moved = err == nil
 		}
 		if err != nil {
+			if d.OnDemand {
+				return fmt.Errorf("the socket is gone, and no other can be made: %w", err)
+			}
 			next.problem = err.Error()
 		}
 		d.publish(next)

@@ -220,7 +220,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, lock *os.File
 	syncing, stopSyncing := context.WithCancel(context.WithoutCancel(ctx))
 	tasks.Go(func() { d.runs.KeepLogsSynced(syncing) })
 	tasks.Go(func() {
-		d.keepSocket(ctx, func(again net.Listener) { tasks.Go(func() { stop(server.Serve(again)) }) })
+		stop(d.keepSocket(ctx, func(again net.Listener) { tasks.Go(func() { stop(server.Serve(again)) }) }))
 	})
 	_ = home.MarkListening(lock, true) // without the mark, a client that cannot reach us only waits longer
 	d.Logger.Info("serving", "version", d.Version, "socket", d.Settings.Socket, "data_dir", d.Home)

@@ -57,15 +57,33 @@ func TestDaemonMovesAtLogoutAndComesBackAtLogin(t *testing.T) {
 	b.Must("stop")
 }
 
+// startWithoutTemp runs a line that starts a daemon in a /tmp of its own, where it may not write.
+func startWithoutTemp(t *testing.T, line string) *rig.Box {
+	t.Helper()
+	b := nobodysBox(t).With("TMPDIR=/tmp", "SPILLWAY_NO_MOUNT=1")
+	starter := b.Program("unshare", "--mount", "sh", "-c", `mount -t tmpfs -o mode=755 none /mnt; mkdir /mnt/box /mnt/bin
+		mount --bind "$0" /mnt/box; mount --bind "${1%/*}" /mnt/bin; mount -t tmpfs -o mode=755 none /tmp; mkdir "$0"; mount --bind /mnt/box "$0"
+		PATH=/mnt/bin:$PATH exec setpriv --reuid 65534 --regid 65534 --clear-groups sh -c "$2"`, b.Dir, rig.Binary(), line)
+	starter.SysProcAttr = nil
+	equal(t, "its start", b.Finish(starter).Status, 0)
+	rig.Eventually(t, "the daemon answers", func() bool { return b.Run("status").Status == 0 })
+	return b
+}
+
+func TestOnDemandDaemonWithNowhereToListenGivesWay(t *testing.T) {
+	t.Parallel()
+	b := startWithoutTemp(t, "spillway log list")
+	b = b.With("TMPDIR=" + b.Path("tmp"))
+	first := b.Status().PID
+	rig.Check(t, os.Rename(b.Path("run"), b.Path("gone")))
+	b.Must("log", "list")
+	equal(t, "the daemon is the same", b.Status().PID == first, false)
+	holds(t, b.Read(b.Data.DaemonLog()), "no other can be made")
+}
+
 func TestDaemonWithNowhereToListenIsNamed(t *testing.T) {
 	t.Parallel()
-	b := nobodysBox(t).With("TMPDIR=/tmp")
-	// In a /tmp of its own, where it may not write.
-	daemon := b.Program("unshare", "--mount", "sh", "-c", `mount -t tmpfs -o mode=755 none /mnt; mkdir /mnt/box /mnt/bin
-		mount --bind "$0" /mnt/box; mount --bind "${1%/*}" /mnt/bin; mount -t tmpfs -o mode=755 none /tmp; mkdir "$0"; mount --bind /mnt/box "$0"
-		exec setpriv --reuid 65534 --regid 65534 --clear-groups /mnt/bin/spillway log list --no-mount`, b.Dir, rig.Binary())
-	daemon.SysProcAttr = nil
-	equal(t, "its start", b.Finish(daemon).Status, 0)
+	b := startWithoutTemp(t, "spillway serve >/dev/null 2>&1 &")
 	rig.Check(t, os.Rename(b.Path("run"), b.Path("gone")))
 	holds(t, b.Run("log", "list").Stderr, "has lost its socket", "cannot make another")
 	holds(t, spillSequence(t, b), b.Data.LogRoot())
