@@ -29,6 +29,8 @@ func (d *daemon) commandEnvironment(callers []string) []string {
 	dropped := []string{"SPILLWAY_TOKEN", spill.SessionVariable}
 	if d.OnDemand {
 		dropped = append(dropped, starterVariables()...)
+		// For a caller that has no PATH. Ours may have a folder of the starter's, for fusermount3.
+		callers = append(slices.Clip(callers), "PATH="+launch.SystemPath())
 	}
 	var taken []string
 	for _, name := range d.fromCaller {

@@ -88,7 +88,7 @@ func attach(dir string, allowOther bool) (string, error) {
 	}
 	unix.Close(fd)
 	if _, missing := exec.LookPath(helper); missing != nil {
-		return "", fmt.Errorf("cannot mount %s (%w), and %s is not installed (package fuse3)", dir, err, helper)
+		return "", fmt.Errorf("cannot mount %s (%w), and there is no %s (package fuse3) on the PATH %s", dir, err, helper, os.Getenv("PATH"))
 	}
 	return dir, nil
 }

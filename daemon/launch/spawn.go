@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -104,21 +103,4 @@ func arguments(dir home.Dir, s home.Settings) []string {
 		args = append(args, "--min-free", strconv.FormatInt(s.MinFree, 10))
 	}
 	return args
-}
-
-// minimalEnvironment keeps the secrets of whoever happened to start the daemon from its later commands.
-func minimalEnvironment() []string {
-	env := []string{"PATH=" + systemPath()}
-	for _, name := range []string{"HOME", "USER", "LOGNAME", "LANG", "TMPDIR", "XDG_RUNTIME_DIR"} {
-		if value, ok := os.LookupEnv(name); ok {
-			env = append(env, name+"="+value)
-		}
-	}
-	return env
-}
-
-// systemPath has the system's own programs, and none of a project's. NixOS keeps them, fusermount3 included, in the last two folders.
-func systemPath() string {
-	folders := []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/run/wrappers/bin", "/run/current-system/sw/bin"}
-	return strings.Join(slices.DeleteFunc(folders, func(dir string) bool { return unix.Access(dir, unix.F_OK) != nil }), ":")
 }
