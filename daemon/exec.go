@@ -16,6 +16,10 @@ import (
 // defaultWait is a command's timeout over the socket, and how long a reply may be waited for if only `until` is given, in seconds.
 const defaultWait = 30.0
 
+// usualOpenFiles is Linux's default soft limit. With a higher one, programs that use select(2) can fail,
+// and those that close every possible descriptor are slow.
+const usualOpenFiles = 1024
+
 func (d *daemon) exec(c *call, in api.Command) (api.Result, error) {
 	if in.MayBecomeJob() {
 		in.Wait = cmp.Or(in.Wait, defaultWait)
@@ -50,6 +54,9 @@ func (d *daemon) exec(c *call, in api.Command) (api.Result, error) {
 	target := launch.Target{Home: d.Home, Settings: home.Settings{Socket: d.socket()}, Project: c.Project, NoAutostart: true}
 	umask, environ := peerOf(c.ctx()).surroundings()
 	task := supervisor.Task{Spec: spill.Spec{Request: in, Text: true}, Target: target, Umask: umask}
+	if d.OnDemand { // any other daemon passes on the limit that it was started with
+		task.OpenFiles = usualOpenFiles
+	}
 	result, err := supervisor.Start(ctx, task, supervisor.Process{Env: d.commandEnvironment(environ)})
 	if err != nil && ctx.Err() != nil {
 		return result, api.Unavailable.Errorf("the connection closed before the command ended")

@@ -50,6 +50,18 @@ func TestDaemonShedsWhatItsStarterHad(t *testing.T) {
 	equal(t, "the daemon", daemons[1], daemons[0])
 }
 
+func TestPostedCommandHasTheUsualLimitOnOpenFiles(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	for _, soft := range []string{"60", "1024", "4096"} {
+		equal(t, "the start", b.Shell("ulimit -n 4096; ulimit -Sn "+soft+"; spillway log list").Status, 0)
+		equal(t, "a command's, after "+soft, postFrom(b, "", "ulimit -Sn"), "1024\n")
+		own := strings.Fields(b.Shell(fmt.Sprintf("grep 'open files' /proc/%d/limits", b.Status().PID)).Stdout)
+		equal(t, "the daemon's soft limit is its hard one", own[3], own[4])
+		b.Must("stop")
+	}
+}
+
 func TestNoDaemonStartsUnderAHardLimitThatWouldKillIt(t *testing.T) {
 	t.Parallel()
 	for limit, named := range map[string]string{

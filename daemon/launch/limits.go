@@ -53,7 +53,6 @@ func mayRaiseHardLimits() bool {
 }
 
 // resetLimits raises the hard limits if it may, and then each soft limit to its hard one.
-// It uses syscall.Setrlimit, since Go would otherwise give our children the limit on open files that we started with.
 func resetLimits() {
 	for _, vital := range vitalLimits() {
 		var limit syscall.Rlimit

@@ -30,6 +30,8 @@ type Task struct {
 	Target launch.Target
 	// Umask, if set, is the command's, in octal. It is text because a gob would leave out a pointer to 0.
 	Umask string
+	// OpenFiles, if set, is the command's soft limit on open files.
+	OpenFiles uint64
 }
 
 // Check refuses a task that is malformed. Every function here that takes one does so itself.
@@ -77,6 +79,10 @@ func checkProject(t launch.Target) error {
 func (t Task) run(ctx context.Context, caller spill.Caller) error {
 	if mask, err := strconv.ParseUint(t.Umask, 8, 9); err == nil {
 		syscall.Umask(int(mask))
+	}
+	if limit := new(syscall.Rlimit); t.OpenFiles != 0 && syscall.Getrlimit(syscall.RLIMIT_NOFILE, limit) == nil {
+		limit.Cur = min(t.OpenFiles, limit.Max)
+		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, limit) // any soft limit up to the hard one is allowed
 	}
 	if err := t.Spec.Enter(); err != nil {
 		return refusal{err}
