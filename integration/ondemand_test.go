@@ -152,6 +152,7 @@ func TestInstalledBinaryStartsAfterAnUpgrade(t *testing.T) {
 		"linked anew":           {"ln -sfn ../new bin/spillway", upgraded},
 		"deleted, as by go run": {"rm -r v1 bin", same},
 		"replaced by rubbish":   {"rm v1/spillway; install /dev/null v1/spillway", same},
+		"truncated":             {"truncate -s 1M new; mv new v1/spillway", same},
 		"made by another user":  {"chown 65534 new; mv new v1/spillway", same},
 	} {
 		t.Run(name, func(t *testing.T) {

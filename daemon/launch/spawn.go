@@ -3,6 +3,7 @@ package launch
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,7 +24,23 @@ const (
 	readyWord = "ready"
 )
 
+// errNoStart means that a program did not run, or ended without saying why.
+var errNoStart = errors.New("the daemon did not start")
+
+// spawn starts the installed program or, if there is none that works, this one.
 func (t Target) spawn(ctx context.Context, settings home.Settings) error {
+	if installed := t.openInstalled(); installed != nil {
+		defer installed.Close()
+		// A truncated file may still execute, and then crash.
+		if err := t.spawnProgram(ctx, installed, settings); !errors.Is(err, errNoStart) || ctx.Err() != nil {
+			return err
+		}
+	}
+	return t.spawnProgram(ctx, nil, settings)
+}
+
+// spawnProgram starts a program as the daemon, and waits for its answer. nil means this program.
+func (t Target) spawnProgram(ctx context.Context, program *os.File, settings home.Settings) error {
 	log, err := t.openLog()
 	if err != nil {
 		return err
@@ -39,10 +56,10 @@ func (t Target) spawn(ctx context.Context, settings home.Settings) error {
 		return err
 	}
 	defer answers.Close()
-	daemon, err := t.startProcess(arguments(t.Home, settings), []*os.File{null, answering, log})
+	daemon, err := startProcess(program, arguments(t.Home, settings), []*os.File{null, answering, log})
 	answering.Close()
 	if err != nil {
-		return fmt.Errorf("cannot start the daemon: %w", err)
+		return fmt.Errorf("%w: %w", errNoStart, err)
 	}
 	go func() { _, _ = daemon.Wait() }() // a long-lived caller must not collect zombies
 
@@ -52,13 +69,12 @@ func (t Target) spawn(ctx context.Context, settings home.Settings) error {
 	case string(answer) == readyWord:
 		return nil
 	case err != nil || len(answer) == 0:
-		return fmt.Errorf("the daemon did not start: see %s, or run `spillway serve` to watch it", t.Home.DaemonLog())
+		return fmt.Errorf("%w: see %s, or run `spillway serve` to watch it", errNoStart, t.Home.DaemonLog())
 	}
 	return fmt.Errorf("cannot start the daemon: %s", answer)
 }
 
-// startProcess starts the installed program or, if there is none that runs, this one.
-func (t Target) startProcess(args []string, files []*os.File) (*os.Process, error) {
+func startProcess(program *os.File, args []string, files []*os.File) (*os.Process, error) {
 	// A child gets the blocked signals of the thread that forks, and a Go program cannot unblock them for all its threads.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -66,17 +82,12 @@ func (t Target) startProcess(args []string, files []*os.File) (*os.Process, erro
 	if unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), &blocked) == nil {
 		defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &blocked, nil) }()
 	}
-	start := func(program string, files []*os.File) (*os.Process, error) {
-		return os.StartProcess(program, args, &os.ProcAttr{Dir: "/", Env: minimalEnvironment(), Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
-	}
-	if installed := t.openInstalled(); installed != nil {
-		defer installed.Close()
+	path := Self
+	if program != nil {
 		// By its descriptor, so that what runs is the file that was checked.
-		if daemon, err := start("/proc/self/fd/"+strconv.Itoa(len(files)), append(files, installed)); err == nil {
-			return daemon, nil
-		}
+		path, files = "/proc/self/fd/"+strconv.Itoa(len(files)), append(files, program)
 	}
-	return start(Self, files)
+	return os.StartProcess(path, args, &os.ProcAttr{Dir: "/", Env: minimalEnvironment(), Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
 }
 
 // openLog starts the file over once it is large. With no room for one, the daemon still starts.
