@@ -98,7 +98,10 @@ func checkDataDir(t launch.Target) finding {
 
 func checkSocketAndToken(s api.Status, err error) []finding {
 	_, refused := errors.AsType[*api.Error](err)
+	obstacle, hasFix := errors.AsType[*launch.ObstacleError](err)
 	switch {
+	case hasFix:
+		return []finding{{"socket", failed, obstacle.Problem, obstacle.Fix}}
 	case err == nil:
 		return []finding{
 			{"socket", passed, fmt.Sprintf("%s, pid %d", s.Socket, s.PID), ""},
@@ -112,7 +115,7 @@ func checkSocketAndToken(s api.Status, err error) []finding {
 	case errors.Is(err, os.ErrPermission) && errors.As(err, new(*net.OpError)):
 		return []finding{{"socket", failed, err.Error(), "join the group that the daemon's --group names"}}
 	}
-	return []finding{{"socket", failed, err.Error(), "run `spillway stop`, then `spillway serve` to watch it start"}}
+	return []finding{{"socket", failed, err.Error(), "if that names no remedy, run `spillway stop`, then `spillway serve` to watch it start"}}
 }
 
 func checkVersion(t launch.Target, s api.Status) finding {

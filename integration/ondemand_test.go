@@ -73,6 +73,7 @@ func TestNoDaemonStartsUnderAHardLimitThatWouldKillIt(t *testing.T) {
 		holds(t, pointer, b.Data.LogRoot())
 		equal(t, "the log", b.Read(pointer), sequence(9000))
 		holds(t, limited("spillway log list").Stderr, "hard limit on "+named)
+		holds(t, limited("spillway doctor").Stdout, "fix: run `spillway doctor` once in a shell without that limit")
 		equal(t, "status", b.Run("status").Status, 3)
 
 		holds(t, b.Must("log", "list"), "seq 9000")

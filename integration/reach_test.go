@@ -109,6 +109,7 @@ func TestDaemonOutOfReachIsNamed(t *testing.T) {
 			out := there("spillway " + command)
 			equal(t, place+": "+command, out.Status, 1)
 			holds(t, out.Stdout+out.Stderr, c.want, "SPILLWAY_DATA_DIR")
+			lacks(t, out.Stdout, "spillway stop")
 		}
 		pointer := pointerIn(t, there("spillway run -- seq 9000").Stdout)
 		equal(t, "the plain file", b.Read(pointer), sequence(9000))

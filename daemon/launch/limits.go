@@ -13,9 +13,9 @@ const unlimited = unix.RLIM_INFINITY
 type vitalLimit struct {
 	resource int
 	name     string
-	// least is the lowest limit that the daemon accepts, and needs says the same in words.
-	least uint64
-	needs string
+	// least is the lowest limit that the daemon accepts, and leastText is the same for a message.
+	least     uint64
+	leastText string
 	// usual is what a hard limit is raised to, where we may raise one.
 	usual uint64
 }
@@ -23,7 +23,7 @@ type vitalLimit struct {
 func vitalLimits() []vitalLimit {
 	return []vitalLimit{
 		// CPU time adds up over the daemon's life, so no amount is enough.
-		{unix.RLIMIT_CPU, "CPU time (ulimit -t)", unlimited, "it unlimited", unlimited},
+		{unix.RLIMIT_CPU, "CPU time (ulimit -t)", unlimited, "unlimited", unlimited},
 		// Badger makes each value log 128 MiB long before it writes to it, and maps every file into memory.
 		{unix.RLIMIT_FSIZE, "file size (ulimit -f)", 256 << 20, "256 MiB", unlimited},
 		{unix.RLIMIT_AS, "virtual memory (ulimit -v)", 4 << 30, "4 GiB", unlimited},
@@ -39,8 +39,10 @@ func checkLimits() error {
 	for _, vital := range vitalLimits() {
 		var limit syscall.Rlimit
 		if syscall.Getrlimit(vital.resource, &limit) == nil && limit.Max < vital.least {
-			return fmt.Errorf("the hard limit on %s is too low: a daemon needs %s; run `spillway doctor` once in a shell without that limit, or use a unit",
-				vital.name, vital.needs)
+			return &ObstacleError{
+				Problem: fmt.Sprintf("the hard limit on %s is too low for a daemon (lowest accepted: %s)", vital.name, vital.leastText),
+				Fix:     "run `spillway doctor` once in a shell without that limit, or use a unit",
+			}
 		}
 	}
 	return nil

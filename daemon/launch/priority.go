@@ -29,10 +29,14 @@ func resetPriority() {
 	runtime.SetDefaultGOMAXPROCS()
 }
 
-// towardsZero sets a value to 0, or else as close to it as set allows. The kernel has a floor for an ordinary user.
-func towardsZero(current int, set func(int) error) {
-	for value := 0; value != current; value++ {
-		if set(value) == nil || value > current {
+// resetToZero sets a value to 0. The kernel has a floor for an ordinary user, so
+// if it refuses, this tries 1, 2 and so on, and stops short of the current value.
+func resetToZero(current int, set func(int) error) {
+	if current == 0 || set(0) == nil {
+		return
+	}
+	for value := 1; value < current; value++ {
+		if set(value) == nil {
 			return
 		}
 	}
@@ -42,7 +46,7 @@ func resetOOMScore() {
 	const path = "/proc/self/oom_score_adj"
 	text, _ := os.ReadFile(path)
 	current, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-	towardsZero(current, func(score int) error { return os.WriteFile(path, []byte(strconv.Itoa(score)), 0) })
+	resetToZero(current, func(score int) error { return os.WriteFile(path, []byte(strconv.Itoa(score)), 0) })
 }
 
 func resetScheduling(thread int) {
@@ -55,7 +59,7 @@ func resetScheduling(thread int) {
 	if attr, err := unix.SchedGetAttr(thread, 0); err == nil && attr.Policy != unix.SCHED_NORMAL {
 		_ = unix.SchedSetAttr(thread, &unix.SchedAttr{Policy: unix.SCHED_NORMAL, Nice: int32(nice)}, 0)
 	}
-	towardsZero(nice, func(nice int) error { return unix.Setpriority(unix.PRIO_PROCESS, thread, nice) })
+	resetToZero(nice, func(nice int) error { return unix.Setpriority(unix.PRIO_PROCESS, thread, nice) })
 }
 
 // resetIOPriority chooses no class, with which the priority follows the nice value.

@@ -21,27 +21,37 @@ const (
 // checkReach says what is wrong if a daemon listens where we cannot reach it, since no wait would help.
 // It returns nil if the daemon can be reached, is starting or stopping, or is not there.
 func (t Target) checkReach(ctx context.Context) error {
-	start := time.Now()
-	for giveUp := start.Add(bindTime); t.Home.Listening(); time.Sleep(poll) {
-		asked := time.Now()
-		socket := t.Home.Socket()
-		if !errors.Is(client.Ping(ctx, socket), client.ErrNoDaemon) {
-			break
-		}
-		pid, _ := t.Home.Holder()
-		last, _ := t.Home.LastDaemon()
-		lost := otherHost(last) == "" && lostSocket(pid, socket)
-		if lost && last.SocketError == "" && asked.Sub(start) < repairTime {
-			giveUp = time.Now().Add(bindTime)
-		} else if asked.After(giveUp) && t.Home.Listening() {
-			return t.outOfReach(last, socket, lost)
-		}
+	unreachable := func() bool {
+		// Listening is asked again in case the daemon began to stop during the ping.
+		return t.Home.Listening() && errors.Is(client.Ping(ctx, t.Home.Socket()), client.ErrNoDaemon) && t.Home.Listening()
+	}
+	waitWhile(repairTime, func() bool { return unreachable() && t.replacingSocket() })
+	if timedOut := waitWhile(bindTime, unreachable); timedOut {
+		return t.outOfReach()
 	}
 	return nil
 }
 
+// waitWhile waits until a condition is false, or is still true after the limit.
+func waitWhile(limit time.Duration, condition func() bool) (timedOut bool) {
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(poll) {
+		if !condition() {
+			return false
+		}
+	}
+	return condition()
+}
+
+// replacingSocket reports whether the daemon has lost its socket, and has not yet failed to make another.
+func (t Target) replacingSocket() bool {
+	last, _ := t.Home.LastDaemon()
+	return otherHost(last) == "" && last.SocketError == "" && t.lostSocket()
+}
+
 // lostSocket reports whether a socket that does not answer is gone or dead for the daemon too, and not only in our view of the file system.
-func lostSocket(pid int, socket string) bool {
+func (t Target) lostSocket() bool {
+	pid, _ := t.Home.Holder()
+	socket := t.Home.Socket()
 	theirs, err := os.Lstat(fmt.Sprintf("/proc/%d/root%s", pid, socket))
 	if err != nil {
 		return pid > 0 && !errors.Is(err, os.ErrPermission)
@@ -50,16 +60,25 @@ func lostSocket(pid int, socket string) bool {
 	return os.SameFile(theirs, ours)
 }
 
-func (t Target) outOfReach(last home.DaemonInfo, socket string, lost bool) error {
-	switch host := otherHost(last); {
+func (t Target) outOfReach() error {
+	last, _ := t.Home.LastDaemon()
+	socket, host := t.Home.Socket(), otherHost(last)
+	var problem, fix string
+	switch {
 	case last.SocketError != "":
-		return fmt.Errorf("the daemon of %s has lost its socket %s, and cannot make another (%s): mend that, or run `spillway stop`", t.Home, socket, last.SocketError)
-	case lost:
-		return fmt.Errorf("the daemon of %s has lost its socket %s: run `spillway stop`, and the next command starts another", t.Home, socket)
+		problem = fmt.Sprintf("has lost its socket %s, and cannot make another (%s)", socket, last.SocketError)
+		fix = "mend that, or run `spillway stop`"
 	case host != "":
-		return fmt.Errorf("the daemon of %s runs on the host %s, and cannot be reached from this one: give each host a SPILLWAY_DATA_DIR of its own", t.Home, host)
+		problem = "runs on the host " + host + ", and cannot be reached from this one"
+		fix = "give each host a SPILLWAY_DATA_DIR of its own"
+	case t.lostSocket():
+		problem = "has lost its socket " + socket
+		fix = "run `spillway stop`, and the next command starts another"
+	default:
+		problem = "listens on " + socket + ", which is out of reach from here, as in a container or a sandbox"
+		fix = "share that folder, or set another SPILLWAY_DATA_DIR"
 	}
-	return fmt.Errorf("the daemon of %s listens on %s, which is out of reach from here, as in a container or a sandbox: share that folder, or set another SPILLWAY_DATA_DIR", t.Home, socket)
+	return &ObstacleError{Problem: fmt.Sprintf("the daemon of %s %s", t.Home, problem), Fix: fix}
 }
 
 // otherHost returns the name of the daemon's host, unless that is ours too.
