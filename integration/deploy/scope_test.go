@@ -75,9 +75,12 @@ func TestDaemonStopsWithTheSandboxThatStartedIt(t *testing.T) {
 			{"-p NoNewPrivileges=yes", "NoNewPrivileges"},
 			{"-p SystemCallFilter=~@reboot", "system call filter"},
 		} {
-			m.sh(b, "systemd-run --wait -E HOME -E GORACE "+c.options+" spillway log list")
-			_, running := b.Data.Holder()
-			equal(t, c.options+": the daemon runs on", running, false)
+			// For a oneshot, systemd-run returns when the command has ended.
+			m.sh(b, "systemd-run -p Type=oneshot -E HOME -E GORACE "+c.options+" spillway log list")
+			rig.Eventually(t, c.options+": the daemon has stopped", func() bool {
+				_, running := b.Data.Holder()
+				return !running
+			})
 			contains(t, m.sh(b, "grep 'no scope' "+b.Data.DaemonLog()+" | tail -1"), c.logged)
 			spill(b, "/tmp/spillway-0")
 			contains(t, m.cgroupOfDaemon(b), "/spillway-daemon-")
