@@ -25,7 +25,7 @@ func checkSetups(ctx context.Context) (findings []finding) {
 			if len(obstacles) == 0 {
 				findings = append(findings, finding{name, passed, "set up in " + setup.Path, ""})
 			}
-			for _, o := range obstacles {
+			for _, o := range setup.Relevant(obstacles) {
 				result := failed
 				if o.Minor {
 					result = warned

@@ -154,3 +154,32 @@ func TestGeminiSetupAtTheTopIsNamedAndRemovedFromASubfolder(t *testing.T) {
 	holds(t, shell("spillway setup gemini --here --remove").Stdout, "Changed "+b.Work+"/.gemini/")
 	equal(t, "files", filesBelow(t, b.Work), before)
 }
+
+func TestDoctorOnlyWarnsOfAHookFromElsewhere(t *testing.T) {
+	t.Parallel()
+	// The other setup is in another home, or in the same home path on another machine.
+	for name, c := range map[string]struct{ elsewhere, setup string }{
+		"a copied home": {`mkdir ~/other; HOME=~/other spillway setup gemini; cp ~/other/.gemini/settings.json ~/.gemini`, "gemini"},
+		"a teammate":    {`mkdir ~/other; HOME=~/other spillway setup gemini --here`, "gemini --here"},
+		"a namesake":    {`(cd ..; spillway setup gemini --here); mv ../.gemini .; rm -r ~/.local/share`, "gemini --here"},
+		"a user's own":  {`mkdir ~/other; HOME=~/other spillway setup gemini --here`, "gemini"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, shell := repositoryBox(t)
+			wantFinding(t, shell(c.elsewhere+"; spillway doctor"), "gemini", "warn", "set up elsewhere")
+			after := shell("spillway setup " + c.setup + " >&2; spillway doctor")
+			wantFinding(t, after, "gemini", "ok", "set up in")
+			lacks(t, after.Stdout, "elsewhere")
+		})
+	}
+}
+
+func TestDoctorIsSilentOnAnUnreadSetupIfTheUsersOwnApplies(t *testing.T) {
+	t.Parallel()
+	for _, harness := range []string{"gemini", "codex"} {
+		_, shell := repositoryBox(t)
+		out := shell("(cd ..; spillway setup " + harness + "; spillway setup --here " + harness + ") >&2; spillway doctor")
+		wantFinding(t, out, harness, "ok", "/home/")
+		lacks(t, out.Stdout+out.Stderr, "without --here")
+	}
+}

@@ -36,6 +36,8 @@ func (s Setup) Check(ctx context.Context, version string) []Obstacle {
 		return []Obstacle{{Problem: fmt.Sprintf("%s cannot be read: %v", s.Path, err), Fix: "mend it"}}
 	case program == "":
 		return []Obstacle{{Problem: s.Path + " no longer names Spillway", Fix: s.Repeat() + ", or the same with --remove"}}
+	case s.foreignHook() != "":
+		return []Obstacle{{Problem: s.Path + " names only a hook that was set up elsewhere, " + program, Fix: s.Repeat(), Minor: true, Unused: true}}
 	}
 	var found *Obstacle
 	if wrapper, wraps := s.Harness.(Wrapper); wraps {

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,6 +25,8 @@ type Obstacle struct {
 	Problem, Fix string
 	// Minor is set if the setup works in part, or once the user has answered a prompt.
 	Minor bool
+	// Unused is set if the harness merely passes over the setup. That does not matter if it uses another: see Setup.Relevant.
+	Unused bool
 }
 
 // Setups finds the setups that a user in a folder would expect to apply: their own, the repository's,
@@ -66,23 +69,53 @@ func (s Setup) program() (string, error) {
 
 // Here returns the folder that --here means in dir.
 func (r Request) Here(dir string) string {
-	// A removal falls back to the top of the repository, where all other setups are.
-	if r.Harness.Files().PerFolder && (!r.Remove || len(setupsOf(r.Name, r.Harness, dir)) > 0 || len(setupsOf(r.Name, r.Harness, Repository(dir))) == 0) {
-		return dir
+	top := Repository(dir)
+	if !r.Harness.Files().PerFolder {
+		return top
 	}
-	return Repository(dir)
+	// A removal in a folder that has no setup falls back to one at the top.
+	isSetUp := func(folder string) bool { return len(setupsOf(r.Name, r.Harness, folder)) > 0 }
+	if r.Remove && !isSetUp(dir) && isSetUp(top) {
+		return top
+	}
+	return dir
 }
 
 // Obstacles returns what would keep the plan from working for a harness that is started in dir.
 func (p *Plan) Obstacles(dir string) []Obstacle {
-	return p.Harness.Obstacles(Setup{Name: p.Name, Harness: p.Harness, Path: p.Path, Repository: p.Repository, Dir: dir, Manifest: p.Manifest})
+	s := Setup{Name: p.Name, Harness: p.Harness, Path: p.Path, Repository: p.Repository, Dir: dir, Manifest: p.Manifest}
+	return s.Relevant(p.Harness.Obstacles(s))
+}
+
+// Relevant leaves out the obstacles that are Unused, if the harness uses another of the user's setups in this folder.
+func (s Setup) Relevant(obstacles []Obstacle) []Obstacle {
+	unused := func(o Obstacle) bool { return o.Unused }
+	for _, other := range Setups(s.Name, s.Harness, s.Dir) {
+		if other.Path != s.Path && other.foreignHook() == "" && !slices.ContainsFunc(s.Harness.Obstacles(other), unused) {
+			return slices.DeleteFunc(obstacles, unused)
+		}
+	}
+	return obstacles
+}
+
+// foreignHook returns the launcher of a hook that was set up elsewhere and does not serve this user, or "". It comes with
+// copied settings, or a teammate's. Unlike a foreign shell or prefix it breaks nothing, since a missing hook is skipped.
+func (s Setup) foreignHook() string {
+	if wrapper, wraps := s.Harness.(Wrapper); !wraps || wrapper.Fallback("") != "" {
+		return ""
+	}
+	launcher, _ := s.program()
+	if filepath.Dir(launcher) == string(installDirFor(s.Name, s.Path)) || isOwnLauncher(launcher) && exists(launcher) {
+		return ""
+	}
+	return launcher
 }
 
 // NotRead is for Harness.Obstacles, if the file is not among those that the harness reads in this folder.
 func (s Setup) NotRead() []Obstacle {
 	return []Obstacle{{
 		Problem: s.Name + " reads " + s.Path + " when it is started in " + s.Repository + ", but not in " + s.Dir,
-		Fix:     "start it there, or run `spillway setup " + s.Name + "` without --here", Minor: true,
+		Fix:     "start it there, or run `spillway setup " + s.Name + "` without --here", Minor: true, Unused: true,
 	}}
 }
 
@@ -112,6 +145,16 @@ func LauncherIn(value string) string {
 		return value
 	}
 	return ""
+}
+
+// PreferOwn chooses among the launchers that one file names: this user's that is there,
+// or else this user's that is missing, or else anyone's. It returns "" if there is none.
+func PreferOwn(launchers []string) string {
+	own := slices.DeleteFunc(slices.Clone(launchers), func(path string) bool { return !isOwnLauncher(path) })
+	if i := slices.IndexFunc(own, exists); i >= 0 {
+		return own[i]
+	}
+	return cmp.Or(append(own, launchers...)...)
 }
 
 // isOwnLauncher reports whether a launcher lies where only this user's setup writes.

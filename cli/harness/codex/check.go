@@ -34,7 +34,7 @@ func (h codex) Obstacles(s harness.Setup) (obstacles []harness.Obstacle) {
 	case s.Repository != "" && s.Path != files[0] && home.Within(s.Dir, s.Repository):
 		return []harness.Obstacle{{
 			Problem: fmt.Sprintf("Codex does not read %s until it trusts %s", s.Path, top),
-			Fix:     "trust the project when Codex asks, or run `codex exec --trust` there, or set up without --here", Minor: level == "",
+			Fix:     "trust the project when Codex asks, or run `codex exec --trust` there, or set up without --here", Minor: level == "", Unused: true,
 		}}
 	}
 	if !slices.Contains(files, s.Path) {

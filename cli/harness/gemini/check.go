@@ -34,6 +34,7 @@ func (gemini) Program(text []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	var launchers []string
 	groups, _ := doc.Get("hooks", "AfterTool").([]any)
 	for _, group := range groups {
 		fields, _ := group.(map[string]any)
@@ -42,11 +43,11 @@ func (gemini) Program(text []byte) (string, error) {
 			fields, _ := hook.(map[string]any)
 			command, _ := fields["command"].(string)
 			if _, quoted, _ := strings.Cut(command, " || "); harness.LauncherIn(quoted) != "" {
-				return unquote(quoted), nil
+				launchers = append(launchers, unquote(quoted))
 			}
 		}
 	}
-	return "", nil
+	return harness.PreferOwn(launchers), nil
 }
 
 // unquote undoes spill.Quote.

@@ -21,7 +21,7 @@ func (openCode) Trial() []string { return []string{"-c", "true", "trial"} }
 
 func (h openCode) Obstacles(s harness.Setup) []harness.Obstacle {
 	if s.Repository != "" && ignoresProjects() {
-		return []harness.Obstacle{{Problem: noProjectVariable + " keeps opencode from reading " + s.Path, Fix: "unset it, or set up without --here"}}
+		return []harness.Obstacle{{Problem: noProjectVariable + " keeps opencode from reading " + s.Path, Fix: "unset it, or set up without --here", Unused: true}}
 	}
 	files := h.settingsFor(s.Dir)
 	if !slices.Contains(files, s.Path) {
