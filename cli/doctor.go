@@ -58,7 +58,7 @@ func doctor(c *cli.Context) error {
 		findings = append(findings, checkVersion(t, s), checkStore(s), checkLogs(s), checkMount(s), checkPassthrough(s), checkDisk(s))
 	}
 	findings = append(findings, checkSpill(ctx, t, daemon, s))
-	findings = append(findings, checkSetups(c.Context)...)
+	findings = append(findings, checkSetups(c.Context, t.Home, s.Mount)...)
 
 	if c.Bool("json") {
 		err = printJSON(map[string]any{"checks": findings})

@@ -84,7 +84,7 @@ func setupRequest(c *cli.Context) (r harness.Request, err error) {
 		return r, err
 	}
 	name := c.Args().First()
-	r = harness.Request{Name: name, Harness: harnesses()[name], Remove: c.Bool("remove")}
+	r = harness.Request{Name: name, Harness: harnesses()[name], Remove: c.Bool("remove"), Shell: os.Getenv("SHELL")}
 	if r.Harness == nil {
 		return r, fmt.Errorf("unknown harness %q: choose %s, or give any other `spillway mcp` as an MCP server", name, c.Command.ArgsUsage)
 	}

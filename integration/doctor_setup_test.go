@@ -183,3 +183,34 @@ func TestDoctorIsSilentOnAnUnreadSetupIfTheUsersOwnApplies(t *testing.T) {
 		lacks(t, out.Stdout+out.Stderr, "without --here")
 	}
 }
+
+func TestDoctorChecksThePinnedDataDirectory(t *testing.T) {
+	eachHarness(t, func(t *testing.T, b *rig.Box, harness, _ string) {
+		b = b.With("GEMINI_CLI_TRUST_WORKSPACE=true")
+		pinned := b.Path("pinned")
+		b.Must("setup", harness, "--data-dir", pinned)
+		wantFinding(t, b.Run("doctor"), harness, "ok", "spillway doctor --data-dir "+pinned)
+		wantFinding(t, b.Shell("rm -rf ../pinned; touch ../pinned; spillway doctor"), harness, "FAIL", pinned+": cannot make the data directory")
+	})
+}
+
+func TestAnotherEnvironmentNeitherAlarmsDoctorNorCostsARule(t *testing.T) {
+	t.Parallel()
+	for _, harness := range []string{"claude", "opencode"} {
+		b := rig.New(t)
+		b.Must("setup", harness)
+		for _, other := range []string{"TMPDIR=$PWD", "env -u XDG_RUNTIME_DIR", "env SHELL=/bin/sh"} {
+			out := b.Shell(other + " spillway doctor; spillway stop")
+			wantFinding(t, out, harness, "ok", "set up in")
+		}
+		// This daemon's pointers do lead to a folder that the settings do not open.
+		const elsewhere = "env -u XDG_RUNTIME_DIR TMPDIR=$PWD "
+		out := b.Shell(elsewhere + "spillway doctor")
+		b.Mount()
+		wantFinding(t, out, harness, "warn", "is not as setup would write it now")
+		repeat := b.Shell(elsewhere + "spillway setup " + harness).Stdout
+		holds(t, repeat, "  + ")
+		lacks(t, repeat, "  - ")
+		wantFinding(t, b.Run("doctor"), harness, "ok", "set up in")
+	}
+}

@@ -24,6 +24,8 @@ type Manifest struct {
 	// Binary and Flags are those of the Request, by which `spillway doctor` tells whether the setup is up to date.
 	Binary string   `json:"binary,omitempty"`
 	Flags  []string `json:"flags,omitempty"`
+	// LogPatterns are the folders that the settings open, starting with the Request's LogDir.
+	LogPatterns []string `json:"log_patterns,omitempty"`
 	// Added is the text that was put at the end of the file: a TOML table, or the braces for a blank file.
 	Added string `json:"added,omitempty"`
 	// Created is set if there was no file. Dirs are the folders that were made for it.

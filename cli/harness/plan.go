@@ -30,6 +30,8 @@ type Request struct {
 	// LogDir and LogPatterns come from Destination.LogFolders. None of them holds a token, a key or an artifact.
 	LogDir      string
 	LogPatterns []string
+	// Shell is the user's $SHELL.
+	Shell string
 }
 
 // Plan is what a request would change. Making one writes nothing.
@@ -121,11 +123,23 @@ func (p *Plan) edit() (err error) {
 	if p.file.info == nil && !p.Remove {
 		p.Manifest, p.HasManifest = Manifest{Created: true, Dirs: p.file.missingDirs()}, false
 	}
-	p.Manifest.Binary, p.Manifest.Flags = p.Binary, p.Flags
+	p.keepEarlierPatterns()
+	p.Manifest.Binary, p.Manifest.Flags, p.Manifest.LogPatterns = p.Binary, p.Flags, p.LogPatterns
 	if err := p.Harness.Edit(p); err != nil || !p.Changes() {
 		return err
 	}
 	return p.file.checkWritable()
+}
+
+// keepEarlierPatterns keeps open the folders of an earlier setup with the same flags and data directory.
+// Which folders a request names depends on TMPDIR and XDG_RUNTIME_DIR, and the harness may still have the earlier values.
+func (p *Plan) keepEarlierPatterns() {
+	earlier := p.Manifest.LogPatterns
+	if !slices.Contains(earlier, p.LogDir) || !slices.Equal(p.Manifest.Flags, p.Flags) {
+		return
+	}
+	added := slices.DeleteFunc(slices.Clone(p.LogPatterns), func(pattern string) bool { return slices.Contains(earlier, pattern) })
+	p.LogPatterns = slices.Concat(earlier, added)
 }
 
 // editEmptyFile returns the plan that would set the harness up if its settings file were empty.

@@ -40,7 +40,7 @@ func (openCode) Edit(p *harness.Plan) error {
 			doc.Set("https://opencode.ai/config.json", "$schema")
 		}
 		// The launcher bears the shell's name, since opencode tells the model that name and picks arguments by it.
-		shell := toolShell(harness.Original(cmp.Or(inForce.Text("shell"), os.Getenv("SHELL"))))
+		shell := toolShell(harness.Original(cmp.Or(inForce.Text("shell"), p.Shell)))
 		doc.Set(p.UseLauncher(filepath.Base(shell), shell), "shell")
 		// A bare action, such as "ask", is short for {"*": "ask"}. Spell it out, or our rules would replace it.
 		for _, path := range [][]string{{"permission"}, {"permission", "external_directory"}} {
