@@ -144,6 +144,12 @@ func report(plan *harness.Plan, dryRun bool) []string {
 	switch {
 	case !plan.Changes() && plan.Remove:
 		return []string{"Nothing to remove from " + plan.Path + "."}
+	case !plan.Changes() && plan.LauncherChanges:
+		verb := "Rewrote"
+		if dryRun {
+			verb = "Would rewrite"
+		}
+		lines = []string{verb + " the launcher " + plan.Manifest.Launcher + ". " + plan.Path + " needs no change."}
 	case !plan.Changes():
 		lines = []string{plan.Path + " is set up already."}
 	case dryRun:

@@ -214,3 +214,17 @@ func TestAnotherEnvironmentNeitherAlarmsDoctorNorCostsARule(t *testing.T) {
 		wantFinding(t, b.Run("doctor"), harness, "ok", "set up in")
 	}
 }
+
+func TestSetupSaysThatItRepairedTheLauncher(t *testing.T) {
+	t.Parallel()
+	for _, harness := range []string{"claude", "opencode", "gemini"} {
+		b := rig.New(t)
+		b.Must("setup", harness)
+		for _, damage := range []string{"rm -r setup", "chmod -x setup/*/*", "sed -i /__wrap/d setup/*/*"} {
+			equal(t, damage, b.Shell("cd ~/.local/share/spillway && "+damage).Status, 0)
+			holds(t, b.Must("setup", harness, "--dry-run"), "Would rewrite the launcher")
+			holds(t, b.Must("setup", harness), "Rewrote the launcher")
+			holds(t, b.Must("setup", harness), "is set up already")
+		}
+	}
+}

@@ -50,9 +50,23 @@ func (p *Plan) fallback() string {
 	return ""
 }
 
-// writeLauncher writes the script that the settings name in place of our binary, so that commands
-// still run if the binary is gone or damaged. After removal the script holds only that fallback.
 func (p *Plan) writeLauncher() error {
+	return p.dir.write(p.Manifest.Launcher, p.launcherScript(), 0o700)
+}
+
+// launcherIsStale reports whether the launcher is missing, cannot be run, or is not what Apply would write.
+func (p *Plan) launcherIsStale() bool {
+	if p.Manifest.Launcher == "" {
+		return false
+	}
+	script, _ := os.ReadFile(p.Manifest.Launcher)
+	_, err := exec.LookPath(p.Manifest.Launcher)
+	return err != nil || string(script) != p.launcherScript()
+}
+
+// launcherScript is what the settings name in place of our binary, so that commands still
+// run if the binary is gone or damaged. After removal the script holds only that fallback.
+func (p *Plan) launcherScript() string {
 	// dash drops exported functions and any variable with an odd name, so bash comes first.
 	// With -p it reads no start-up file, which the command's own shell will.
 	shell := "/bin/sh"
@@ -76,5 +90,5 @@ shopt -s execfail 2>/dev/null
 [ -x "$spillway" ] && [ -s "$spillway" ] && %s
 `, spill.Quote(p.Binary), call)
 	}
-	return p.dir.write(p.Manifest.Launcher, script+cmp.Or(p.fallback(), "exit 0")+"\n", 0o700)
+	return script + cmp.Or(p.fallback(), "exit 0") + "\n"
 }

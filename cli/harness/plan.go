@@ -49,6 +49,8 @@ type Plan struct {
 	HasManifest bool
 	// Lines describe that edit to the user, and Advice is what else they should know.
 	Lines, Advice []string
+	// LauncherChanges is set if Apply writes another launcher than the one on disk.
+	LauncherChanges bool
 
 	file       file
 	dir        installDir
@@ -84,6 +86,7 @@ func (r Request) Plan() (*Plan, error) {
 	p := &Plan{Request: r}
 	p.chooseFile()
 	if p.Problem = p.edit(); p.Problem == nil {
+		p.LauncherChanges = !p.Remove && p.launcherIsStale()
 		return p, nil
 	}
 	// The lines to add by hand name a launcher, which Apply must still write.
