@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"spillway/daemon/api"
+	"spillway/spill/logdir"
 )
 
 // Setup is one settings file into which Spillway was put, seen from the folder in which the harness would be started.
@@ -109,6 +112,14 @@ func (s Setup) foreignHook() string {
 		return ""
 	}
 	return launcher
+}
+
+// ExampleLogs returns the path of a log in each folder that the setup opens, to try a harness's rules on.
+func (s Setup) ExampleLogs() (paths []string) {
+	for _, pattern := range s.Manifest.LogPatterns {
+		paths = append(paths, filepath.Join(strings.ReplaceAll(pattern, "*", api.DefaultSubject), logdir.Name(logdir.Stdout, "0")))
+	}
+	return paths
 }
 
 // NotRead is for Harness.Obstacles, if the file is not among those that the harness reads in this folder.

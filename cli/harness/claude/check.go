@@ -1,8 +1,11 @@
 package claude
 
 import (
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"spillway/cli/harness"
 )
@@ -25,14 +28,41 @@ func (h claude) Obstacles(s harness.Setup) []harness.Obstacle {
 	}
 	obstacles := s.Overridden(files, "env", prefixVariable)
 	for _, path := range files {
-		if harness.ReadSettings(path).Lists("Read", "permissions", "deny") {
-			obstacles = append(obstacles, harness.Obstacle{
-				Problem: path + " denies the Read tool, so the model gets previews and cannot open their logs with it",
-				Fix:     "deny only the paths that it must not read", Minor: true,
-			})
+		for _, rule := range harness.ReadSettings(path).List("permissions", "deny") {
+			if denied := deniedLogs(rule, s.ExampleLogs()); denied != "" {
+				obstacles = append(obstacles, harness.Obstacle{
+					Problem: rule + " in " + path + " denies the Read tool " + denied + ", so the model gets previews and cannot open their logs with it",
+					Fix:     "deny only the paths that it must not read", Minor: true,
+				})
+			}
 		}
 	}
 	return obstacles
+}
+
+// deniedLogs says in words which of the logs a deny rule covers, or returns "".
+// It knows the patterns that start at the root, with //, or at the home directory, with ~/.
+func deniedLogs(rule string, logs []string) string {
+	if rule == "Read" || rule == "Read(*)" {
+		return "every file"
+	}
+	var start string
+	pattern, found := strings.CutPrefix(rule, "Read(//")
+	if !found {
+		if pattern, found = strings.CutPrefix(rule, "Read(~/"); !found {
+			return ""
+		}
+		start = filepath.Clean(os.Getenv("HOME"))
+	}
+	// As in a .gitignore, * stays within one name, ** does not, and a folder stands for all that is below it.
+	wildcards := strings.NewReplacer(`\*\*/`, `(.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`)
+	pattern = wildcards.Replace(regexp.QuoteMeta(strings.TrimSuffix(strings.TrimSuffix(pattern, ")"), "/")))
+	for _, log := range logs {
+		if matches, _ := regexp.MatchString("^"+regexp.QuoteMeta(start)+"/"+pattern+"(/|$)", log); matches {
+			return "the files in " + filepath.Dir(log)
+		}
+	}
+	return ""
 }
 
 // settingsFor lists the files that Claude Code reads when it is started in dir, weakest first.

@@ -68,6 +68,19 @@ func (d *Document) Get(path ...string) any {
 	return nil
 }
 
+// Keys returns the names in the object at a path, in the file's order.
+func (d *Document) Keys(path ...string) (keys []string) {
+	if v := d.find(path); v != nil {
+		if object, ok := v.Value.(*hujson.Object); ok {
+			for _, member := range object.Members {
+				name, _ := member.Name.Value.(hujson.Literal)
+				keys = append(keys, name.String())
+			}
+		}
+	}
+	return keys
+}
+
 func (d *Document) find(path []string) *hujson.Value {
 	v := &d.root
 	for _, key := range path {

@@ -31,13 +31,7 @@ func (h openCode) Obstacles(s harness.Setup) []harness.Obstacle {
 	if shell := harness.ParseSettings(os.Getenv(contentVariable)).Text("shell"); shell != "" && harness.LauncherIn(shell) == "" {
 		obstacles = append(obstacles, harness.Obstacle{Problem: contentVariable + " sets shell too, and takes precedence", Fix: "take it out there"})
 	}
-	if harness.ReadSettings(files...).Text("permission", "read") == "deny" {
-		obstacles = append(obstacles, harness.Obstacle{
-			Problem: "permission.read is \"deny\", so the model gets previews and cannot open their logs with that tool",
-			Fix:     "deny only the paths that it must not read", Minor: true,
-		})
-	}
-	return obstacles
+	return append(obstacles, deniedReads(s, files)...)
 }
 
 func ignoresProjects() bool {
