@@ -60,7 +60,7 @@ func TestSetupAndDoctorSayWhatIsInTheWay(t *testing.T) {
 		{"claude", `put ~/.claude/settings.json '{"permissions": {"deny": ["Read"]}}'`, "warn", "denies the Read tool"},
 		{"claude", `put ~/.claude/settings.json '{"permissions": {"deny": ["Read(//**)"]}}'`, "warn", "Read(//**) in"},
 		{"claude", `put .claude/settings.json '{"permissions": {"deny": ["Read(~/.local/**)"]}}'`, "warn", "/spillway/logs/default"},
-		{"claude", `put .claude/settings.json '{"permissions": {"deny": ["Read(//**/fs)"]}}'`, "warn", "/fs/local/log"},
+		{"claude", `put .claude/settings.json '{"permissions": {"deny": ["Read(//**/*-logs)"]}}'`, "warn", "-logs/default"},
 		{"claude", `put .claude/settings.json '{"permissions": {"deny": ["Read(~/.ssh/**)", "Read(//**/.env)", "Read(~/.loc)", "Edit(//**)"]}}'`, "ok", ""},
 
 		{"opencode --here", "put opencode.json " + shell, "FAIL", "sub/opencode.json sets shell"},
