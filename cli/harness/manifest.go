@@ -65,7 +65,10 @@ func (d installDir) write(path, text string, mode os.FileMode) error {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, []byte(text), mode, renameio.WithTempDir(string(d)), renameio.WithStaticPermissions(mode))
+	if err := renameio.WriteFile(path, []byte(text), mode, renameio.WithTempDir(string(d)), renameio.WithStaticPermissions(mode)); err != nil {
+		return err
+	}
+	return os.Chmod(path, mode) // renameio keeps the mode of a file that it replaces
 }
 
 // Original returns a command as it is or, if it is a launcher of ours, the command that the launcher replaced.
