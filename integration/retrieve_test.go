@@ -169,3 +169,23 @@ func TestDamagedLogIsNamedAndSparesTheOthers(t *testing.T) {
 	holds(t, b.Must("log", "grep", "^9000$"), "is damaged, and was not searched", "9000:9000")
 	holds(t, b.Shell("spillway export --subject local --tar | tar t").Stdout, ".txt\n", damaged+".damaged\n")
 }
+
+func TestFailureBehindACarriageReturnIsFound(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	preview := b.Run("run", "-c", `{ seq 5000; echo 'error: it broke'; seq 5000; } | tr '\n' '\r'; exit 1`).Stdout
+	holds(t, preview, "\nerror: it broke\n")
+	equal(t, "grep", b.Must("log", "grep", "^error", "last"), "1:error: it broke\n")
+	b.Must("run", "--max-output-size", "1", "--", "printf", `1%%\rerror: no\r9%%\n1%%\r9%%\n`)
+	equal(t, "read", b.Must("log", "read", "last"), "1%␍error: no␍9%\n9%\n")
+}
+
+func TestReadKeepsItsBudgetWhereARunWouldNot(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	b.Shell(`seq -f 'ok %g - adds' 9000 >report; printf '#!/bin/sh\ncat report' >check; chmod +x check`)
+	equal(t, "a run is short", len(b.Must("run", "-c", "./check")) < 2000, true)
+	for _, line := range []string{"cat report", "cd . && LC_ALL=C sed -n '1,9000p' report", "sh -c 'grep ok report'"} {
+		equal(t, line, len(b.Must("run", "-c", line)) > 9900, true)
+	}
+}

@@ -105,7 +105,8 @@ func (s *supervisor) showTail() {
 // soFar is what follows the echo: the rest of the output if that is within the budget, and otherwise a preview. The caller holds mu.
 func (s *stream) soFar(d Delivery) string {
 	if s.over {
-		return s.render(preview.Options{Unknown: true, Pointer: d.Pointer, Notices: d.notices()})
+		// As for a read, it is a plain head and tail, which is quick to make again and again.
+		return s.render(preview.Options{Read: true, Pointer: d.Pointer, Notices: d.notices()})
 	}
 	return string(s.visible[s.echo.shown:])
 }

@@ -9,6 +9,7 @@ import (
 	"spillway/spill/logdir"
 	"spillway/spill/mask"
 	"spillway/spill/preview"
+	"spillway/spill/shell"
 )
 
 // stream takes one of a command's outputs. It holds the bytes while they could
@@ -184,7 +185,7 @@ func Append(text, lines string) string {
 
 func (s *stream) render(o preview.Options) string {
 	o.Budget, o.OmitHead = max(1, s.spec.Budget()-len(s.echo.said)-s.reserved-len(s.findings)-count(s.findings != "")), s.echo.shown
-	o.Bytes, o.Lines = s.bytes, s.lineCount()
+	o.Bytes, o.Lines, o.Read = s.bytes, s.lineCount(), o.Read || shell.Reads(s.spec.label())
 	text := s.saving.render(o)
 	for o.Budget > 1 && !s.fitsLines(text, false) {
 		o.Budget = o.Budget * 3 / 4

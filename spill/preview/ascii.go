@@ -1,5 +1,13 @@
 package preview
 
+import (
+	"bytes"
+	"iter"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
 func isLower(c byte) bool  { return 'a' <= c && c <= 'z' }
@@ -58,4 +66,44 @@ func hasAnySuffix(text []byte, suffixes ...string) bool {
 		}
 	}
 	return false
+}
+
+// isOneOf reports whether a word is in a list that spaces separate.
+func isOneOf(word, list string) bool {
+	for at := 0; word != ""; at += len(word) {
+		found := strings.Index(list[at:], word)
+		if found < 0 {
+			break
+		}
+		if at += found; (at == 0 || list[at-1] == ' ') && (at+len(word) == len(list) || list[at+len(word)] == ' ') {
+			return true
+		}
+	}
+	return false
+}
+
+func containsAny(text []byte, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return bytes.Contains(text, []byte(part)) })
+}
+
+// wordsOf yields the start and end of each run of letters, digits, underscores and bytes beyond ASCII.
+func wordsOf(text []byte) iter.Seq2[int, int] {
+	inWord := func(c byte) bool { return isAlnum(c) || c == '_' || c >= utf8.RuneSelf }
+	return func(yield func(int, int) bool) {
+		for at := 0; at < len(text); at++ {
+			if end := skipWhile(text, at, inWord); end > at {
+				if !yield(at, end) {
+					return
+				}
+				at = end
+			}
+		}
+	}
+}
+
+func appendLower(to, text []byte) []byte {
+	for _, c := range text {
+		to = append(to, lower(c))
+	}
+	return to
 }

@@ -11,11 +11,12 @@ import "bytes"
 // Builder keeps what a preview needs of the bytes written to it. It is not safe
 // for concurrent use.
 type Builder struct {
-	budget int
-	open   *page // still being filled
-	kept   keeper
-	triage triage
-	sawNUL bool // in a page before the open one
+	budget  int
+	open    *page // still being filled
+	kept    keeper
+	triage  triage
+	outline outline
+	sawNUL  bool // in a page before the open one
 }
 
 // New returns a Builder for previews of at most budget bytes.
@@ -42,6 +43,7 @@ func (b *Builder) turnPage() {
 	full.overflowInto(b.open)
 	b.sawNUL = b.sawNUL || bytes.IndexByte(full.text, 0) >= 0
 	b.triage.assess(full)
+	b.outline.read(full)
 	b.kept.add(full)
 }
 

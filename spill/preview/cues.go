@@ -1,7 +1,7 @@
 package preview
 
 // cues are what one line says about a failure, read without its neighbours.
-type cues uint32
+type cues uint64
 
 const (
 	erred      cues = 1 << iota // "error:", "[ERROR]"
@@ -18,6 +18,22 @@ const (
 	traced                      // a frame of a stack trace
 	detail                      // a line of a diff, or carets under source code
 
+	named    // announces a failed test: "--- FAIL: TestX", "1) adds", "____ test_x ____"
+	labelled // has "error" as its label, as a compiler's line does
+	valued   // gives one side of a comparison: "expected: 42"
+	changed  // a line of a diff between two values
+	quoted   // source code in a gutter, or the carets under it
+	pointing // such carets with a message after them
+	echoed   // repeats the statement that failed: "Failure/Error: expect(a)"
+	tallied  // counts tests or errors: "3 failed, 40 passed"
+
+	minor   // has "warning" or "note" as its label
+	chatter // a log record below the level of an error
+	logged  // a log record at that level
+	library // a frame outside the user's code
+	todo    // a test that is expected to fail
+	final   // such a record at the very end of the output
+	starts  // announces that a test runs, and is also passing
 	warning
 	passing // a test that went well
 	indented
@@ -51,7 +67,7 @@ func (c cues) worth(cue cues, weight float64) float64 {
 
 // strong reports whether the line shows a failure even with no exit status to say so.
 func (c cues) strong() bool {
-	if c.any(source | warning) {
+	if c.any(source | warning | minor | quoted) {
 		return false
 	}
 	return c.any(failed|thrown) || c.any(erred|fault) && !c.any(indented)

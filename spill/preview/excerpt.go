@@ -21,12 +21,12 @@ type Shown struct {
 func (b *Builder) Excerpt(o Options, shown Shown) string {
 	budget := min(o.Budget, b.budget)
 	pages := append(b.kept.pages(), b.open)
-	all := makeRows(linesOf(pages, 0), budget, o, shown.numbers(linesOf(pages, 0)))
+	all := makeRows(linesOf(pages, 0), budget, o, shown.numbers(linesOf(pages, 0)), false)
 	rows := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return r.seen })
 	if len(rows) == 0 {
 		return ""
 	}
-	f := frame{first: rows[0].first, last: rows[len(rows)-1].last, saved: true}
+	f := frame{first: rows[0].first, last: rows[len(rows)-1].last, saved: true, hasParts: true}
 	if text, fits := f.whole(rows, budget); fits {
 		return text
 	}
@@ -38,21 +38,11 @@ func (b *Builder) Excerpt(o Options, shown Shown) string {
 		return f.compose(unknownLayout(rows, room, budget/4, f.gapSize(), 0))
 	}
 	// A line that was seen is still evidence for the lines around it.
-	var worth []float64
-	for i, w := range newRanking(all, newSelection(all, room, f.gapSize()).sizes).ofFailure() {
-		if !all[i].seen {
-			worth = append(worth, w)
-		}
+	text := f.explained(makeRows(linesOf(pages, 0), budget, o, shown.numbers(linesOf(pages, 0)), true), budget)
+	if strings.Count(text, "\n") <= 1 && strings.HasSuffix(text, " omitted]\n") {
+		return ""
 	}
-	s := newSelection(rows, room, f.gapSize())
-	if !all[len(all)-1].seen {
-		s.pin(len(rows)-1, -1, int(float64(room)*tailShare))
-	}
-	s.fill(worth)
-	if pieces := s.pieces(); len(pieces) > 0 {
-		return f.compose(pieces)
-	}
-	return ""
+	return text
 }
 
 // numbers returns those of the lines that were shown.

@@ -10,12 +10,23 @@ func passes(text []byte) bool {
 	switch string(bare[:skipWhile(bare, 0, isLetter)]) {
 	case "ok", "OK", "PASS", "PASSED", "SKIP", "SKIPPED":
 		return !bytes.Contains(bare, []byte(" FAIL"))
-	case "RUN":
-		return len(bare) < len(text)
+	case "Passed", "XFAIL":
+		return true
 	}
-	return hasAnyPrefix(text, "✓", "✔", "√", "✅", "[+] ") ||
-		hasAnySuffix(text, ". ok", "..ok", ". OK", "[OK]", " PASSED", " SKIPPED", " ✓", " ✔") ||
-		hasAnySuffix(text, "%]") && bytes.Contains(text, []byte(" PASSED "))
+	return hasAnyPrefix(text, "✓", "✔", "√", "✅", "[+] ", "(pass) ", "○ ", "↷ ") ||
+		hasAnySuffix(text, ". ok", "... done", "..ok", ". OK", "[OK]", " PASSED", " SKIPPED", " ✓", " ✔") ||
+		hasAnySuffix(text, "%]") && containsAny(text, " PASSED ", " SKIPPED ", " XFAIL ") ||
+		hasAnySuffix(text, " sec") && containsAny(text, " Passed ") || hasAnySuffix(text, " s = .", " s = S")
+}
+
+// startsTest recognises the line before a test's output.
+func startsTest(text []byte) bool {
+	return hasAnyPrefix(text, "=== RUN ", "=== PAUSE ", "=== CONT ", "=== NAME ", "[ RUN ", "# Subtest: ")
+}
+
+// isTodo recognises a failure that the test itself expects.
+func isTodo(text []byte) bool {
+	return hasAnyPrefix(text, "not ok ") && containsAny(text, "# TODO", "# todo", "# SKIP") || containsAny(text, "Failed (TODO)") || hasAnySuffix(text, "... expected failure")
 }
 
 // formCues reads a line's punctuation rather than its words.
@@ -34,8 +45,14 @@ func formCues(text []byte) cues {
 		hasAnySuffix(text, "{", ";", ",", "(") {
 		c |= source
 	}
+	if gutter := bytes.TrimLeft(text, "> 0123456789"); hasAnyPrefix(gutter, "|", "│") && !containsAny(text, "─") || hasAnyPrefix(text, "^", "~~") {
+		c |= quoted
+		if containsAny(text, "^ ", "^-- ") && !isDigit(text[0]) && !isRule(text) {
+			c |= pointing
+		}
+	}
 	switch {
-	case hasAnyPrefix(text, "at ", "from ", `File "`), text[0] == '#' && isDigit(byteAt(text, 1)):
+	case hasAnyPrefix(text, "at ", "by 0x", "from ", `File "`), text[0] == '#' && isDigit(byteAt(text, 1)):
 		c |= traced
 	case hasLocation(text):
 		c |= location
@@ -55,7 +72,7 @@ func hasLocation(text []byte) bool {
 		}
 		text = text[dot+1:]
 		n := skipWhile(text, 0, isLetter)
-		if after := byteAt(text, n); 0 < n && n <= 6 && (after == ':' || after == '(') && isDigit(byteAt(text, n+1)) {
+		if after := byteAt(text, n); 0 < n && n <= 6 && (after == ':' || after == '(') && (isDigit(byteAt(text, n+1)) || byteAt(text, n+1) == '[' && isDigit(byteAt(text, n+2))) {
 			return true
 		}
 	}
@@ -80,8 +97,11 @@ func paintedRed(raw []byte) bool {
 	}
 }
 
-// trimTimestamp removes a leading date or time, such as "[12:00:01] ".
+// trimTimestamp removes a leading date or time, such as "[12:00:01] ", or a process's id, as in "==123== ".
 func trimTimestamp(line []byte) []byte {
+	if pid := skipWhile(line, len("=="), isDigit); hasAnyPrefix(line, "==") && hasAnyPrefix(line[min(pid, len(line)):], "== ") {
+		return line[pid+len("== "):]
+	}
 	n := skipWhile(line, 0, func(c byte) bool { return '+' <= c && c <= ':' || c == '[' || c == ']' || c == 'T' || c == 'Z' })
 	if n < len("12:00:01") || byteAt(line, n) != ' ' || bytes.Count(line[:n], []byte{':'}) < 2 {
 		return line

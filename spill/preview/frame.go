@@ -11,6 +11,7 @@ type frame struct {
 	notices     string
 	saved       bool
 	first, last int64 // the lines to be accounted for
+	hasParts    bool  // some line makes several rows
 	unended     bool  // the last has no newline
 }
 
@@ -18,7 +19,12 @@ type frame struct {
 func (f frame) overhead() int { return len(f.pointer) + len(f.notices) + 1 }
 
 // gapSize is the size of the longest gap marker.
-func (f frame) gapSize() int { return len(f.gap(f.last, 2*f.last)) }
+func (f frame) gapSize() int {
+	return max(len(f.gap(f.last, 2*f.last)), len(cutLine(f.last))*count(f.hasParts))
+}
+
+// cutLine stands for rows that are left out of a line which makes several.
+func cutLine(number int64) string { return fmt.Sprintf(cutMark, number) + "\n" }
 
 func (f frame) gap(first, last int64) string {
 	if f.saved {
@@ -59,7 +65,12 @@ func (f frame) compose(pieces []piece) string {
 	}
 	gapless := f.gapless(pieces)
 	var text string
+	var previous *row
 	for _, p := range pieces {
+		if adjacent := previous != nil && p.row.index == previous.index+1; next >= p.first && !adjacent && (p.row.partBefore || previous != nil && previous.partAfter) {
+			out.WriteString(cutLine(p.first - int64(count(!p.row.partBefore))))
+		}
+		previous = p.row
 		skipTo(p.first)
 		text, next = string(p.text), p.last+1
 		if gapless && p.seam > 0 && banner != "" {
@@ -67,6 +78,9 @@ func (f frame) compose(pieces []piece) string {
 			text, banner = strings.TrimPrefix(text[p.seam:], "\n"), ""
 		}
 		out.WriteString(text)
+	}
+	if next > f.last && previous != nil && previous.partAfter {
+		out.WriteString(cutLine(previous.last))
 	}
 	skipTo(f.last + 1)
 	if banner != "" && !f.saved {

@@ -1,15 +1,45 @@
 package preview
 
-import "bytes"
+import (
+	"bytes"
+	"iter"
+
+	"spillway/spill/clean"
+)
 
 // judge reads a cleaned line; raw is the same line with its colours.
 func judge(line, raw []byte) cues {
+	c, text := judgeQuickly(line, raw), bytes.TrimSpace(trimTimestamp(line))
+	if c.any(blank | passing) {
+		return c
+	}
+	isLabelledCaret := c.any(pointing) && containsAny(text, "): ")
+	switch label := labelCues(text, len(trimTimestamp(line)) < len(line)); {
+	case c.any(quoted) && !isLabelledCaret:
+	case label.any(passing):
+		return label
+	case label == minor:
+		c = c&^verdicts | minor
+	case label == erred:
+		c |= erred | labelled
+	default:
+		c |= label
+	}
+	return c | roleCues(text, c)
+}
+
+// judgeQuickly leaves out the line's label and its role, which triage has no time for.
+func judgeQuickly(line, raw []byte) cues {
 	line = trimTimestamp(line)
 	text := bytes.TrimSpace(line)
-	if len(text) == 0 {
+	switch {
+	case len(text) == 0:
 		return blank
-	}
-	if passes(text) {
+	case isTodo(text):
+		return passing | todo
+	case startsTest(text):
+		return passing | starts
+	case passes(text):
 		return passing
 	}
 	c := wordCues(text) | formCues(text)
@@ -40,4 +70,31 @@ func firstAlarm(text []byte) int {
 		}
 	}
 	return -1
+}
+
+// Frames cuts a raw line at its carriage returns, if they would hide a failure: such a line is no progress bar. Otherwise it returns nil.
+func Frames(raw []byte) [][]byte {
+	raw = bytes.TrimRight(raw, "\r")
+	for frame := range alarmingLines(raw[:max(0, bytes.LastIndexByte(raw, '\r'))]) {
+		if judgeQuickly(clean.Line(nil, frame), frame).strong() {
+			return bytes.Split(raw, []byte("\r"))
+		}
+	}
+	return nil
+}
+
+// alarmingLines yields the lines, or frames, that have an alarming word in them.
+func alarmingLines(text []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		words := alarmingWords()
+		for at, w := words.next(text, 0); w != nil; at, w = words.next(text, 0) {
+			from := bytes.LastIndexByte(text[:at], '\n') + 1
+			from += bytes.LastIndexByte(text[from:at], '\r') + 1
+			to := skipWhile(text, at, func(c byte) bool { return c != '\n' && c != '\r' })
+			if !yield(text[from:to]) {
+				return
+			}
+			text = text[to:]
+		}
+	}
 }

@@ -15,6 +15,7 @@ type piece struct {
 	text        []byte // ends with a newline
 	first, last int64
 	seam        int // the index after the first mark of a cut; zero if there is none
+	row         *row
 }
 
 // span is a range of a row's text.
@@ -22,7 +23,7 @@ type span struct{ from, to int }
 
 // show returns the row with only the given spans of its text, and a mark for each part left out.
 func (r *row) show(spans ...span) piece {
-	p := piece{first: r.first, last: r.last}
+	p := piece{first: r.first, last: r.last, row: r}
 	cut := func() {
 		p.text = fmt.Appendf(p.text, cutMark, r.first)
 		if p.seam == 0 {

@@ -30,6 +30,9 @@ func newRanking(rows []row, sizes []int) *ranking {
 		if r.cues.evidence() > 0 {
 			k.evidence[i] = seen.weigh(r.cues, k.nth[i], offset)
 		}
+		if r.noise != 0 {
+			k.evidence[i] *= noiseEvidence
+		}
 		// An error that a test logs and then passes explains little.
 		if i+1 < n && rows[i+1].cues.any(passing) && !r.cues.any(failed|thrown) {
 			k.evidence[i] *= survivedShare
@@ -52,7 +55,7 @@ func (k *ranking) ofFailure() []float64 {
 // ofStrongEvidence gives worth only to strong evidence and what lies close to it.
 func (k *ranking) ofStrongEvidence() []float64 {
 	for i, r := range k.rows {
-		if !r.cues.strong() {
+		if !r.cues.strong() || r.noise != 0 && r.noise != loggedError {
 			k.evidence[i] = 0
 		}
 	}

@@ -3,6 +3,7 @@ package preview
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -18,6 +19,8 @@ type Options struct {
 	// Unknown says that there is no exit status to go by. The head and tail keep
 	// three quarters of the budget, and strong evidence of a failure may take the rest.
 	Unknown bool
+	// Read says that the command prints what it was asked for, as cat and git diff do. Nothing in its output is then noise, or a failure of its own.
+	Read bool
 	// Pointer is the path of the saved log, or empty when nothing was saved.
 	Pointer string
 	// Notices are single lines, shown verbatim after the pointer.
@@ -32,43 +35,45 @@ type Options struct {
 	OmitHead int
 }
 
-const nulNotice = "The output holds NUL bytes: search it with grep -a."
-
 // Render returns the preview of what has been written so far, and leaves the
 // Builder as it was. The preview is valid UTF-8 and within the budget, except
 // that a budget too small for the pointer and the notices gets those alone.
 func (b *Builder) Render(o Options) string {
 	budget := min(cmp.Or(o.Budget, b.budget), b.budget)
 	pages := append(b.kept.pages(), b.open)
-	rows := makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil)
+	rows := makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, false)
 
-	f := b.frame(o, pages)
+	f := b.frame(o, pages, rows)
 	if text, fits := f.whole(rows, budget); fits {
 		return text
 	}
-	room := budget - f.overhead()
-	if len(rows) > 0 && rows[0].first > f.first {
-		room -= f.gapSize() // OmitHead ends among pages that are gone
-	}
-	if room < f.gapSize() {
+	if f.room(rows, budget) < f.gapSize() {
 		return f.pointer + f.notices
 	}
-	switch {
-	case o.Failed:
-		return f.compose(failureLayout(rows, room, f.gapSize()))
-	case o.Unknown:
-		return f.compose(unknownLayout(rows, room, budget/4-f.overhead(), f.gapSize(), o.OmitHead))
+	if f.saved && f.room(rows, budget) > leastForNotices {
+		f.notices += b.advice(pages, o.Pointer)
 	}
-	return f.compose(successLayout(rows, room, f.gapSize(), o.OmitHead))
+	decoded, outline := rows, b.outline.with(b.open)
+	if (o.Failed || !o.Read && !o.Unknown) && slices.ContainsFunc(rows, func(r row) bool { return looksLikeJSON(line{raw: r.text, startsMid: r.startsMid, endsMid: r.endsMid}) }) {
+		decoded = makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, true)
+	}
+	switch noisy, other := sizesOf(decoded, nil); {
+	case o.Failed && !(o.Read && outline.shape == diffShape): // diff exits with 1 to say that it found some
+		return f.explained(decoded, budget)
+	case !o.Read && !o.Unknown && isReport(decoded, noisy, other):
+		return f.summarised(decoded, budget)
+	}
+	return f.withEnds(rows, budget, o, outline)
 }
 
-func (b *Builder) frame(o Options, pages []*page) frame {
+func (b *Builder) frame(o Options, pages []*page, rows []row) frame {
 	size, lines := b.size()
 	f := frame{
-		first:   o.SkippedLines + lineAt(pages, int64(o.OmitHead)),
-		last:    o.SkippedLines + lines,
-		saved:   o.Pointer != "",
-		unended: !b.open.endsLine(),
+		first:    o.SkippedLines + lineAt(pages, int64(o.OmitHead)),
+		last:     o.SkippedLines + lines,
+		saved:    o.Pointer != "",
+		hasParts: slices.ContainsFunc(rows, func(r row) bool { return r.isPart() }),
+		unended:  !b.open.endsLine(),
 	}
 	if int64(o.OmitHead) >= size {
 		f.first = f.last + 1
@@ -84,9 +89,6 @@ func (b *Builder) frame(o Options, pages []*page) frame {
 	}
 	for _, notice := range o.Notices {
 		f.notices += strings.ToValidUTF8(notice, "\uFFFD") + "\n"
-	}
-	if f.saved && b.hasNUL() {
-		f.notices += nulNotice + "\n"
 	}
 	return f
 }

@@ -11,6 +11,7 @@ import (
 type rowMaker struct {
 	terse  bool           // fold runs of repeats, and drop padding at the end of a line
 	judged bool           // give rows their cues
+	decode bool           // take the text out of JSON
 	shift  int64          // added to line numbers
 	seen   map[int64]bool // by line number
 	tiny   int            // the size up to which lines share a row
@@ -23,14 +24,15 @@ type rowMaker struct {
 	runLast int64 // the number of its last copy; zero when no line waits
 }
 
-func makeRows(lines iter.Seq[line], budget int, o Options, seen map[int64]bool) []row {
+func makeRows(lines iter.Seq[line], budget int, o Options, seen map[int64]bool, decode bool) []row {
 	m := rowMaker{
 		terse:  o.Failed,
-		judged: o.Failed || o.Unknown,
+		judged: o.Failed || !o.Read,
+		decode: decode,
 		shift:  o.SkippedLines,
 		seen:   seen,
 		// More text is kept for a larger budget; coarser rows keep their number down.
-		tiny: max(24, budget>>12),
+		tiny: max(leastTiny, budget>>12),
 	}
 	for l := range lines {
 		switch {
@@ -47,6 +49,8 @@ func makeRows(lines iter.Seq[line], budget int, o Options, seen map[int64]bool) 
 		}
 	}
 	m.endRun()
+	placeRows(m.rows)
+	markNoise(m.rows)
 	return m.rows
 }
 
@@ -74,7 +78,50 @@ func (m *rowMaker) endRun() {
 	}
 }
 
+// placeRows gives each row its index, its indentation and its heading.
+func placeRows(rows []row) {
+	var open []int // the rows that later ones may be indented under, outermost first
+	for i := range rows {
+		r := &rows[i]
+		text := trimTimestamp(r.text)
+		r.index, r.indent = i, skipWhile(text, 0, func(c byte) bool { return c == ' ' || c == '\t' })
+		if i > 0 && !r.follows(&rows[i-1]) {
+			open = open[:0]
+		}
+		if r.cues.any(blank) {
+			continue
+		}
+		// A column of line numbers is aligned to the right, so a digit's indentation says little.
+		for len(open) > 0 && (rows[open[len(open)-1]].indent >= r.indent || isDigit(byteAt(rows[open[len(open)-1]].text, rows[open[len(open)-1]].indent)) && isDigit(byteAt(text, r.indent))) {
+			open = open[:len(open)-1]
+		}
+		if len(open) > 0 {
+			r.heading = i - open[len(open)-1]
+		}
+		open = append(open, i)
+	}
+}
+
+// parts returns the lines of text that a line holds, if it is JSON or hides a failure behind a carriage return.
+func (m *rowMaker) parts(l line) (parts []string, decoded bool) {
+	if m.decode && looksLikeJSON(l) {
+		return textOfJSON(l.raw), true
+	}
+	for _, frame := range Frames(l.raw) {
+		parts = append(parts, string(frame))
+	}
+	return parts, false
+}
+
 func (m *rowMaker) add(l line) {
+	if parts, decoded := m.parts(l); len(parts) > 0 {
+		for i, part := range parts {
+			r := m.row(line{raw: []byte(part), number: l.number})
+			r.partBefore, r.partAfter, r.decoded = i > 0 || l.startsMid, i < len(parts)-1 || l.endsMid, decoded
+			m.rows = append(m.rows, r)
+		}
+		return
+	}
 	r := m.row(l)
 	if n := len(m.rows); n == 0 || !m.rows[n-1].absorb(r, m.tiny) {
 		m.rows = append(m.rows, r)
@@ -97,7 +144,7 @@ func (m *rowMaker) row(l line) row {
 	if r.endsMid {
 		r.text = bytes.TrimSuffix(r.text, []byte("\uFFFD"))
 	}
-	if m.judged {
+	if m.judged && (len(r.text) == 0 || skipWhile(r.text, 0, isDigit) < len(r.text)) { // a bare number has no cues
 		r.cues = judge(r.text, l.raw)
 	}
 	return r

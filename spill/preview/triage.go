@@ -58,17 +58,15 @@ func (p *page) raise(priority float64) { p.priority = max(p.priority, priority) 
 
 // alarm returns the evidence of the most telling line on p.
 func (t *triage) alarm(p *page) float64 {
-	most, text, words := 0.0, p.text, alarmingWords()
-	for at, w := words.next(text, 0); w != nil; at, w = words.next(text, 0) {
-		var line []byte
-		line, text, _ = bytes.Cut(text[bytes.LastIndexByte(text[:at], '\n')+1:], []byte{'\n'})
+	most := 0.0
+	for line := range alarmingLines(p.text) {
 		t.cleaned = clean.Line(t.cleaned[:0], line)
 		if firstAlarm(t.cleaned) < 0 {
 			continue
 		}
 		// Most alarming lines in a long log are the same few, over and over.
 		if nth := t.novelty.count(shapeOf(t.cleaned)); nth <= wornOut {
-			most = max(most, t.novelty.weigh(judge(t.cleaned, line), nth, p.offset))
+			most = max(most, t.novelty.weigh(judgeQuickly(t.cleaned, line), nth, p.offset))
 		}
 	}
 	return most

@@ -69,7 +69,7 @@ func (u use) inName() bool {
 func (u use) incidental() bool {
 	const longestSourceLine = 200
 	before := u.line[:u.start]
-	if len(before) <= len("[") || len(before) > longestSourceLine {
+	if hasAnyPrefix(u.line[u.start:], "panicked at ") || len(before) <= len("[") || len(before) > longestSourceLine {
 		return false
 	}
 	return bytes.Count(before, []byte{'"'})%2 == 1 ||
@@ -94,7 +94,7 @@ func (u use) stressed() bool {
 	switch {
 	case hasAnyPrefix(after, "(", " =", "=", ","):
 		return false
-	case isUpper(u.line[u.start+1]), hasAnyPrefix(after, ":", "!", "[", "]"):
+	case isUpper(u.line[u.start+1]), hasAnyPrefix(u.line[u.start:], "panicked at "), hasAnyPrefix(after, ":", "!", "[", "]"):
 		return true
 	case isUpper(u.line[u.start]):
 		return u.start == 0

@@ -14,7 +14,7 @@ type word struct {
 // The vocabulary is that of programs at large: none of it belongs to one tool.
 func vocabulary() []word {
 	return slices.Concat(
-		wordsFor(erred, "error", "err!", "critical"),
+		wordsFor(erred, "error", "err!", "critical", "fehler", "erreur", "błąd", "ошибка", "错误", "エラー", "오류"),
 		wordsFor(failed, "fail"),
 		wordsFor(thrown, "exception", "traceback", "fatal", "panic", "abort", "crash"),
 		wordsFor(fault,

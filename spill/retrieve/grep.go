@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"spillway/spill/clean"
+	"spillway/spill/preview"
 )
 
 const (
@@ -157,6 +158,12 @@ func (c *cleanLines) examine(p piece, h *hit) {
 		}
 	}
 	c.cleaned = clean.Line(c.cleaned[:0], text)
+	for _, frame := range preview.Frames(text) {
+		if frame = clean.Line(nil, frame); c.pattern.Match(frame) {
+			c.cleaned, p.first, p.last = frame, true, true
+			break
+		}
+	}
 	at, matched := c.find(p)
 	switch {
 	case p.first && p.last && len(c.cleaned) <= c.width:

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"spillway/spill/clean"
+	"spillway/spill/preview"
 )
 
 // noticeRoom is kept in the budget for the line that says how to go on.
@@ -81,7 +82,7 @@ func readLines(log *io.SectionReader, r Range, room int) (body []byte, rest *Ran
 		if p.line < r.From {
 			continue
 		}
-		longer := append(clean.Line(body, p.text), '\n')
+		longer := append(appendLine(body, p.text), '\n')
 		switch {
 		case p.last && len(longer) <= room:
 			body = longer
@@ -123,4 +124,13 @@ func readBytes(log *io.SectionReader, r Range, room int) (body []byte, rest *Ran
 		body, taken = utf8.AppendRune(body, char), taken+size
 	}
 	return body, nil, nil
+}
+
+// appendLine cleans a line. If carriage returns would hide a failure in it, each of its frames stays, after a "␍".
+func appendLine(to, raw []byte) []byte {
+	frames := preview.Frames(raw)
+	for _, frame := range frames[:max(0, len(frames)-1)] {
+		to = append(clean.Line(to, frame), "␍"...)
+	}
+	return clean.Line(to, raw)
 }
