@@ -114,7 +114,7 @@ func TestObservedLinesBehaveAsBare(t *testing.T) {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
 			rig.NeedProgram(t, shell)
-			b := rig.New(t)
+			b := rig.New(t).With("GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0") // which run would otherwise add
 			b.Shell(`mkdir sub; echo 'sourced=1' >sourced; printf '#!/bin/sh\necho 1; kill -SEGV $$\n' >crash; chmod +x crash; cp crash sub`)
 			g, lines, observed := &grammar{Rand: randomFor(n), shell: shell}, sized(150, 2000), 0
 			for range lines {

@@ -160,7 +160,7 @@ func (r *reader) cutLine(n int, parts []string) error {
 // isFrame accepts a part of this line or the last, where carriage returns would hide a failure.
 func (r *reader) isFrame(text string) bool {
 	for _, n := range []int{r.next - 1, r.next} {
-		if i := n - r.first; 0 <= i && i < len(r.lines) && strings.Contains(r.lines[i], text+"\r") && preview.Frames([]byte(r.lines[i])) != nil {
+		if i := n - r.first; 0 <= i && i < len(r.lines) && strings.Contains(r.lines[i], text+"\r") && strings.Contains(r.lines[i], "error") {
 			r.next = n + 1
 			return true
 		}

@@ -64,7 +64,7 @@ func (f *failure) pickCore(rows []row) {
 		}
 	}
 	f.explained = len(reason) > 0 || !isTest && !opensStack(first) || first.cues.any(comparison|thrown) || hasInlineReason(first.text)
-	f.core = append(reason, f.start)
+	f.core = append([]int{f.start}, reason...)
 	if !isTest {
 		f.core = append(f.core, placeBefore(rows, f.start)...)
 	}

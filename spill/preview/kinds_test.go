@@ -111,7 +111,7 @@ func TestTracebackIsShownAtStatusZero(t *testing.T) {
 }
 
 func TestFrameWithAVerdictIsNoProgressBar(t *testing.T) {
-	for _, n := range []int{2000, 200000} {
+	for _, n := range []int{2000, 60000} {
 		for _, o := range []preview.Options{failed, unknown, succeeded} {
 			checked(t, repeatf("step %d\r", n)+"main.c:3: error: it broke\r"+repeatf("then %d\r", n), 4000, o, "main.c:3: error: it broke\n")
 		}

@@ -58,7 +58,7 @@ func (b *Builder) Render(o Options) string {
 		decoded = makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, true)
 	}
 	switch noisy, other := sizesOf(decoded, nil); {
-	case o.Failed && !(o.Read && outline.shape == diffShape): // diff exits with 1 to say that it found some
+	case o.Failed && (!o.Read || outline.shape != diffShape): // diff exits with 1 to say that it found some
 		return f.explained(decoded, budget)
 	case !o.Read && !o.Unknown && isReport(decoded, noisy, other):
 		return f.summarised(decoded, budget)
