@@ -183,9 +183,22 @@ func Append(text, lines string) string {
 	return text + lines
 }
 
+// LayoutFor adapts a preview to its command. If that only reads, its status is about a missing file or a
+// difference, and not about what it printed, so the output keeps its head and tail as if it had none.
+func LayoutFor(command string, o preview.Options) preview.Options {
+	reads, onlyReads := shell.Reads(command)
+	if onlyReads && o.Failed {
+		o.Failed, o.Unknown = false, true
+	} else if reads {
+		o.Read = true
+	}
+	return o
+}
+
 func (s *stream) render(o preview.Options) string {
 	o.Budget, o.OmitHead = max(1, s.spec.Budget()-len(s.echo.said)-s.reserved-len(s.findings)-count(s.findings != "")), s.echo.shown
-	o.Bytes, o.Lines, o.Read = s.bytes, s.lineCount(), o.Read || shell.Reads(s.spec.label())
+	o.Bytes, o.Lines = s.bytes, s.lineCount()
+	o = LayoutFor(s.spec.label(), o)
 	text := s.saving.render(o)
 	for o.Budget > 1 && !s.fitsLines(text, false) {
 		o.Budget = o.Budget * 3 / 4

@@ -12,7 +12,6 @@ import (
 	"spillway/spill/mask"
 	"spillway/spill/preview"
 	"spillway/spill/retrieve"
-	"spillway/spill/shell"
 	"spillway/store"
 )
 
@@ -35,9 +34,9 @@ func (x *Index) report(w Waiter, j job, room int) (api.Result, error) {
 		result.Stages = findings.Public()
 	}
 	for _, r := range j.logs {
-		options := preview.Options{
-			Budget: room, Pointer: x.pointer(r), Notices: logNotices(r), Unknown: run.Running, Failed: failed, Read: shell.Reads(run.Command),
-		}
+		options := spill.LayoutFor(run.Command, preview.Options{
+			Budget: room, Pointer: x.pointer(r), Notices: logNotices(r), Unknown: run.Running, Failed: failed,
+		})
 		if streamOf(r) == logdir.Stderr && findings.Text("", 0) != "" {
 			options.Budget = max(1, room/2-1) // the findings follow it
 		}

@@ -11,28 +11,31 @@ const nulNotice = "The output holds NUL bytes: search it with grep -a."
 
 // advice says what works on a log where plain tools will not.
 func (b *Builder) advice(pages []*page, pointer string) (notices string) {
+	if b.hasNUL() {
+		return nulNotice + "\n"
+	}
 	var coloured, giant bool
-	var foreign, all int // lines
+	var foreign, binary int // lines that are not UTF-8
 	for _, p := range pages {
 		coloured, giant = coloured || colourSplitsWord(p.text), giant || p.midLine && bytes.IndexByte(p.text, '\r') < 0
 		for line := range bytes.Lines(p.text) {
-			if len(line) < pageSize && !p.midLine && !utf8.Valid(line) {
-				foreign += count(!looksBinary(line, false))
-				all++
+			switch {
+			case len(line) == pageSize || p.midLine || utf8.Valid(line): // a page may end inside a character
+			case looksBinary(line, false):
+				binary++
+			default:
+				foreign++
 			}
 		}
 	}
 	id := strings.ToValidUTF8(strings.TrimSuffix(path.Base(pointer), ".txt"), "\uFFFD")
-	if b.hasNUL() {
-		return nulNotice + "\n"
-	}
 	if coloured {
 		notices += "[spillway: colour codes split words there, so search with: spillway log grep PATTERN " + id + "]\n"
 	}
 	if giant {
 		notices += "[spillway: it has a giant line, so read it in parts: spillway log read " + id + " --bytes 0-9000]\n"
 	}
-	if foreign > 1 && foreign == all {
+	if foreign > 1 && binary == 0 {
 		notices += "[spillway: it is not UTF-8, so convert it first, as with: iconv -f latin1 -t utf-8]\n"
 	}
 	return notices

@@ -57,7 +57,7 @@ func check(got, output string, budget int, o preview.Options) error {
 		after = mark + "\x00" + after
 	}
 	seen := output[:min(o.OmitHead, len(output))]
-	r := reader{lines: splitLines(output[len(seen):]), first: int(o.SkippedLines) + strings.Count(seen, "\n") + 1}
+	r := reader{framed: map[int]bool{}, lines: splitLines(output[len(seen):]), first: int(o.SkippedLines) + strings.Count(seen, "\n") + 1}
 	r.next = r.first
 	return r.read(slices.Concat(splitLines(before), splitLines(after)))
 }
@@ -78,6 +78,7 @@ func lastLine(text string) string {
 type reader struct {
 	lines       []string
 	first, next int
+	framed      map[int]bool
 }
 
 func (r *reader) read(shown []string) error {
@@ -160,12 +161,19 @@ func (r *reader) cutLine(n int, parts []string) error {
 // isFrame accepts a part of this line or the last, where carriage returns would hide a failure.
 func (r *reader) isFrame(text string) bool {
 	for _, n := range []int{r.next - 1, r.next} {
-		if i := n - r.first; 0 <= i && i < len(r.lines) && strings.Contains(r.lines[i], text+"\r") && strings.Contains(r.lines[i], "error") {
+		if i := n - r.first; 0 <= i && i < len(r.lines) && r.hasFrames(i) && strings.Contains(r.lines[i], text+"\r") {
 			r.next = n + 1
 			return true
 		}
 	}
 	return false
+}
+
+func (r *reader) hasFrames(i int) bool {
+	if _, known := r.framed[i]; !known {
+		r.framed[i] = preview.Frames([]byte(r.lines[i])) != nil
+	}
+	return r.framed[i]
 }
 
 func (r *reader) cleaned(n int) string {

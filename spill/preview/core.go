@@ -8,27 +8,27 @@ import (
 // longValue is the length from which a diff says more for its bytes than the two values do.
 const longValue = 120
 
-// excerpt is some of the rows, by their indexes.
-type excerpt struct {
+// rowSet is some of the rows, by their indexes.
+type rowSet struct {
 	rows    []row
 	indexes []int
 }
 
 // worthReading returns the rows in a range that are neither noise nor empty.
-func worthReading(rows []row, from, to int) excerpt {
-	e := excerpt{rows: rows}
+func worthReading(rows []row, from, to int) rowSet {
+	s := rowSet{rows: rows}
 	for i := from; i < to; i++ {
 		if rows[i].noise == 0 && !isRule(rows[i].text) {
-			e.indexes = append(e.indexes, i)
+			s.indexes = append(s.indexes, i)
 		}
 	}
-	return e
+	return s
 }
 
 // first returns the indexes of the first n rows that pass a test.
-func (e excerpt) first(n int, test func(*row) bool) (found []int) {
-	for _, i := range e.indexes {
-		if len(found) < n && test(&e.rows[i]) {
+func (s rowSet) first(n int, test func(*row) bool) (found []int) {
+	for _, i := range s.indexes {
+		if len(found) < n && test(&s.rows[i]) {
 			found = append(found, i)
 		}
 	}
@@ -36,8 +36,8 @@ func (e excerpt) first(n int, test func(*row) bool) (found []int) {
 }
 
 // isProse reports whether a row is neither a frame, a place nor a line of source code.
-func (e excerpt) isProse(r *row) bool {
-	isAboveCarets := r.index+1 < len(e.rows) && e.rows[r.index+1].cues.any(quoted) && isRule(e.rows[r.index+1].text) && r.indent > 0
+func (s rowSet) isProse(r *row) bool {
+	isAboveCarets := r.index+1 < len(s.rows) && s.rows[r.index+1].cues.any(quoted) && isRule(s.rows[r.index+1].text) && r.indent > 0
 	return !r.cues.any(traced|quoted|echoed) && !isPlaceOnly(r) && !isAboveCarets
 }
 
@@ -65,7 +65,9 @@ func (f *failure) pickCore(rows []row) {
 	}
 	f.explained = len(reason) > 0 || !isTest && !opensStack(first) || first.cues.any(comparison|thrown) || hasInlineReason(first.text)
 	f.core = append([]int{f.start}, reason...)
-	if !isTest {
+	if isTest {
+		f.core = append(f.core, tapHeadingOf(rows, f.start)...)
+	} else {
 		f.core = append(f.core, placeBefore(rows, f.start)...)
 	}
 	hasPlace := slices.ContainsFunc(f.core, func(i int) bool { return rows[i].cues.any(location) })
@@ -81,51 +83,56 @@ func (f *failure) pickCore(rows []row) {
 }
 
 // causes returns the error in a test's report or at a stack's end, with what continues it.
-func (e excerpt) causes() []int {
-	causes := e.first(2, func(r *row) bool {
-		return isCause(r) && !opensStack(r) && !isPlaceOnly(r) && !r.cues.any(echoed|changed) && (!r.cues.any(logged) || r.cues.any(thrown|comparison)) && (!r.cues.any(valued) || r.cues.any(thrown))
+func (s rowSet) causes() []int {
+	causes := s.first(2, func(r *row) bool {
+		isOnlyLogged := r.cues.any(logged) && !r.cues.any(thrown|comparison)
+		isOnlyValue := r.cues.any(changed) || r.cues.any(valued) && !r.cues.any(thrown)
+		return isCause(r) && !opensStack(r) && !isPlaceOnly(r) && !r.cues.any(echoed) && !isOnlyLogged && !isOnlyValue
 	})
-	if len(causes) == 2 && causes[1] > causes[0]+1 && !hasAnyPrefix(e.rows[causes[1]].text, "Caused by") {
+	if len(causes) == 2 && causes[1] > causes[0]+1 && !hasAnyPrefix(s.rows[causes[1]].text, "Caused by") {
 		causes = causes[:1]
 	}
 	for _, i := range causes {
-		causes = append(causes, e.ledOnTo(i)...)
+		causes = append(causes, s.ledOnTo(i)...)
 	}
 	return causes
 }
 
 // ledOnTo returns the rows that hold an error's message, if its own row ends before that.
-func (e excerpt) ledOnTo(i int) []int {
-	if !hasAnySuffix(e.rows[i].text, ":", "|-", "|", "Failure", "Error", "Exception") {
+func (s rowSet) ledOnTo(i int) []int {
+	if !hasAnySuffix(s.rows[i].text, ":", "|-", "|", "Failure", "Error", "Exception", " but was") {
 		return nil
 	}
-	next := e.first(1, func(r *row) bool { return i < r.index && r.index <= i+2 && e.isProse(r) })
-	if len(next) == 0 || !hasAnySuffix(e.rows[next[0]].text, ":") {
+	next := s.first(1, func(r *row) bool { return i < r.index && r.index <= i+2 && s.isProse(r) })
+	if len(next) == 0 || !hasAnySuffix(s.rows[next[0]].text, ":") {
 		return next
 	}
 	const mostRows = 4
-	title := &e.rows[next[0]]
-	return append(next, e.first(mostRows, func(r *row) bool {
-		return title.index < r.index && r.index <= title.index+mostRows && r.indent > title.indent && e.isProse(r)
+	title := &s.rows[next[0]]
+	return append(next, s.first(mostRows, func(r *row) bool {
+		return title.index < r.index && r.index <= title.index+mostRows && r.indent > title.indent && s.isProse(r)
 	})...)
 }
 
 // restOfMessage returns what is indented under an error, and what its carets say.
-func (e excerpt) restOfMessage(first *row) []int {
+func (s rowSet) restOfMessage(first *row) []int {
 	const reach = 6
-	return e.first(reach, func(r *row) bool {
+	return s.first(reach, func(r *row) bool {
 		if first.cues.any(logged) {
 			return r.index == first.index+1 && isCause(r)
 		}
-		return r.cues.any(pointing) || r.indent > first.indent && r.index <= first.index+reach && e.isProse(r) && !r.cues.any(detail|minor)
+		return r.cues.any(pointing) || r.indent > first.indent && r.index <= first.index+reach && s.isProse(r) && !r.cues.any(detail|minor)
 	})
 }
 
 // values returns the two sides of a comparison, or their diff if that is shorter.
-func (e excerpt) values() []int {
-	changes := e.first(4, func(r *row) bool { return r.cues.any(changed) })
-	values := e.first(2, func(r *row) bool { return r.cues.any(valued) })
-	if len(changes) >= 2 && (len(values) < 2 || len(e.rows[values[0]].text) > longValue) {
+func (s rowSet) values() []int {
+	changes := s.first(4, func(r *row) bool { return r.cues.any(changed) })
+	values := s.first(2, func(r *row) bool { return r.cues.any(valued) })
+	if len(values) == 1 {
+		values = append(values, s.ledOnTo(values[0])...)
+	}
+	if len(changes) >= 2 && (len(values) < 2 || len(s.rows[values[0]].text) > longValue) {
 		return changes
 	}
 	return values
@@ -137,14 +144,17 @@ func hasBothValues(r *row) bool {
 }
 
 // plainReason is for a test whose report has no telling word in it.
-func (e excerpt) plainReason(first *row) []int {
+func (s rowSet) plainReason(first *row) []int {
 	const reach = 6
-	if message := e.lastMessage(); len(message) > 0 {
+	if message := s.lastMessage(); len(message) > 0 {
 		return message
 	}
-	return e.first(2, func(r *row) bool {
+	if compared := s.first(2, func(r *row) bool { return r.cues.any(comparison) && !r.cues.any(source) && s.isProse(r) }); len(compared) > 0 {
+		return compared
+	}
+	return s.first(2, func(r *row) bool {
 		isPart := r.indent > first.indent || r.cues.any(comparison|fault|complaint) || hasAnyPrefix(r.text, "# ")
-		return isPart && e.isProse(r) && r.index <= first.index+reach && !r.cues.any(location)
+		return isPart && s.isProse(r) && r.index <= first.index+reach && !r.cues.any(location)
 	})
 }
 
@@ -155,10 +165,10 @@ func hasInlineReason(text []byte) bool {
 }
 
 // lastMessage returns the last row that starts with a place, and the first rows indented under it.
-func (e excerpt) lastMessage() []int {
-	for _, i := range slices.Backward(e.indexes) {
-		if head := &e.rows[i]; startsWithPlace(head.text) && !head.cues.any(labelled) {
-			return append(e.first(3, func(r *row) bool {
+func (s rowSet) lastMessage() []int {
+	for _, i := range slices.Backward(s.indexes) {
+		if head := &s.rows[i]; startsWithPlace(head.text) && !head.cues.any(labelled) {
+			return append(s.first(3, func(r *row) bool {
 				return r.index > i && r.indent > head.indent && (r.index == i+1 || r.cues.any(valued|changed))
 			}), i)
 		}
@@ -193,17 +203,30 @@ func messageBefore(rows []row, start int) []int {
 }
 
 // place returns the innermost frame of the user's own code, and the title of a numbered stack, such as "Direct leak of 112 bytes".
-func (e excerpt) place() (place []int) {
-	if len(e.indexes) > 0 {
-		if title := e.indexes[0]; title+1 < len(e.rows) && hasAnyPrefix(bytes.TrimSpace(e.rows[title+1].text), "#0 ") {
+func (s rowSet) place() (place []int) {
+	if len(s.indexes) > 0 {
+		if title := s.indexes[0]; title+1 < len(s.rows) && hasAnyPrefix(bytes.TrimSpace(s.rows[title+1].text), "#0 ") {
 			place = append(place, title)
 		}
 	}
-	frames := e.first(maxBlock, func(r *row) bool { return hasAnyPrefix(bytes.TrimSpace(r.text), `File "`) })
+	frames := s.first(maxBlock, func(r *row) bool { return hasAnyPrefix(bytes.TrimSpace(r.text), `File "`) })
 	if len(frames) > 0 { // Python lists the innermost last
 		return append(place, frames[len(frames)-1])
 	}
-	return append(place, e.first(1, func(r *row) bool { return !r.cues.any(quoted) && r.cues.any(location|traced) && hasLocation(r.text) })...)
+	return append(place, s.first(1, func(r *row) bool { return !r.cues.any(quoted) && r.cues.any(location|traced) && hasLocation(r.text) })...)
+}
+
+// tapHeadingOf returns the name of the test that an assertion belongs to, if the assertion has none of its own.
+func tapHeadingOf(rows []row, start int) []int {
+	if !hasAnyPrefix(rows[start].text, "not ok ") || !containsAny(rows[start].text, " should ", "(unnamed") {
+		return nil
+	}
+	for i := start - 1; i >= max(0, start-maxBlock) && rows[i+1].follows(&rows[i]); i-- {
+		if isTapHeading(rows, i) {
+			return []int{i}
+		}
+	}
+	return nil
 }
 
 // placeBefore returns the rows above an error that say where it is: its heading, the call that led into a library's header, or the place above its carets.

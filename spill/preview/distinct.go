@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"slices"
@@ -99,6 +100,11 @@ func isListedAgain(rows []row, failures []failure, words []map[string]bool, i in
 	}
 	for j, other := range words {
 		if j == i || len(other) < len(words[i]) || len(other) == len(words[i]) && j > i || !failures[j].explained {
+			continue
+		}
+		// A runner lists a failure again in another form, or in the very same words.
+		a, b := rows[failures[i].start].text, rows[failures[j].start].text
+		if len(other) == len(words[i]) && !bytes.Equal(a, b) {
 			continue
 		}
 		missing := 0

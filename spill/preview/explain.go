@@ -49,13 +49,18 @@ func (d *diagnosis) explain(room, gapSize int) (s *selection, missed []failure) 
 	if len(d.failures) > manyFailures { // so many mostly have one cause, which a few in full show best
 		floor = int(float64(s.left) * (1 - manyFailuresShare))
 	}
-	for _, copies := range []bool{false, true} {
-		s.addCores(slices.DeleteFunc(slices.Clone(d.failures), func(f failure) bool { return f.copies >= mostCopies != copies }), floor)
+	var firsts, copies []failure
+	for _, f := range d.failures {
+		if f.copies < mostCopies {
+			firsts = append(firsts, f)
+		} else {
+			copies = append(copies, f)
+		}
 	}
+	s.addCores(firsts, floor)
+	s.addCores(copies, floor)
 	d.addContext(s)
-	return s, slices.DeleteFunc(slices.Clone(d.failures), func(f failure) bool {
-		return !slices.ContainsFunc(f.core, func(i int) bool { return !s.chosen[i] && !d.rows[i].seen })
-	})
+	return s, slices.DeleteFunc(slices.Clone(d.failures), func(f failure) bool { return s.chosen[f.start] || d.rows[f.start].seen })
 }
 
 // addContext adds some of the rest of each failure. Much text that is neither noise nor a failure may yet be what matters, so that gets room too.
@@ -117,12 +122,16 @@ func sizesOf(rows []row, near []bool) (known, unknown int) {
 
 // isReport reports whether the rows are what a build or a test run printed: mostly known, or partly so and with a count at the end.
 func isReport(rows []row, known, unknown int) bool {
-	const lastRows = 25
 	least := reportShare
-	if slices.ContainsFunc(rows[max(0, len(rows)-lastRows):], func(r row) bool { return r.cues.any(tallied) }) {
+	if endsInTally(rows) {
 		least = talliedReportShare
 	}
 	return float64(known) > least*float64(known+unknown)
+}
+
+func endsInTally(rows []row) bool {
+	const lastRows = 25
+	return slices.ContainsFunc(rows[max(0, len(rows)-lastRows):], func(r row) bool { return r.cues.any(tallied) })
 }
 
 // isAboveOwnCode reports whether a row is among the first frames of a stack, which say what was called when it failed.

@@ -68,12 +68,12 @@ func isCause(r *row) bool {
 
 // isBareDiagnostic recognises "main.go:3:14: undefined: x", from tools that label nothing.
 func isBareDiagnostic(r *row) bool {
-	return r.indent == 0 && startsWithPlace(r.text) && !r.cues.any(warning)
+	return r.indent == 0 && startsWithPlace(r.text) && !isPlaceOnly(r) && !r.cues.any(warning)
 }
 
 func startsWithPlace(text []byte) bool {
-	place, message, _ := bytes.Cut(bytes.TrimSpace(text), []byte(": "))
-	return len(message) > 0 && !bytes.ContainsAny(place, " \t") && hasLocation(place)
+	place, _, hasMessage := bytes.Cut(bytes.TrimSpace(text), []byte(": "))
+	return (hasMessage || hasAnySuffix(place, ":")) && !bytes.ContainsAny(place, " \t") && hasLocation(place)
 }
 
 // precedesPlace and precedesStack recognise an error with no telling word in it, by the row that comes next.
@@ -97,6 +97,13 @@ func isListEntry(r *row) bool {
 	return containsAny(r.text, " ... FAIL", " ... ERROR", "(FAILED - ", " s = F", " s = E") || hasAnySuffix(r.text, "%]")
 }
 
+// isTapHeading recognises the comment with which a TAP runner names the test whose assertions follow.
+func isTapHeading(rows []row, i int) bool {
+	isComment := hasAnyPrefix(rows[i].text, "# ") && isAlnum(byteAt(rows[i].text, len("# "))) && !rows[i].cues.any(chatter|logged|valued|verdicts)
+	continuesComments := i > 0 && hasAnyPrefix(rows[i-1].text, "#")
+	return isComment && !continuesComments && i+1 < len(rows) && hasAnyPrefix(rows[i+1].text, "ok ", "not ok ")
+}
+
 // endOfFailure stops at the next test or warning, and at an error that is not this failure's.
 func endOfFailure(rows []row, start int) int {
 	first, limit := &rows[start], min(len(rows), start+maxBlock)
@@ -106,7 +113,8 @@ func endOfFailure(rows []row, start int) int {
 		r := &rows[i]
 		isDeeper := r.indent > first.indent || hasAnyPrefix(r.text, "E ", "Caused by", "SUMMARY: ")
 		isNextTest := r.noise == passedTest || r.noise == 0 && r.cues.any(named|tallied) && !r.cues.any(changed)
-		if !r.follows(&rows[i-1]) || isNextTest || !isDeeper && (r.noise == warningLine || isListEntry(first)) {
+		isOtherMatter := r.noise != 0 && r.cues.any(minor) || isListEntry(first) || isTapHeading(rows, i)
+		if !r.follows(&rows[i-1]) || isNextTest || isOtherMatter && !isDeeper {
 			return i
 		}
 		if r.noise != 0 || isTest && r.cues.any(logged) && !first.cues.any(logged|chatter) {

@@ -75,11 +75,11 @@ func (r toolRun) faultsIn(reply string) (shown float64) {
 	return shown
 }
 
-// TestFigures guards the table in docs/previews.md. Each limit is a little short of what is measured.
+// TestFigures guards the table in docs/previews.md, as far as this package decides it. Each limit is a little short of what is measured.
 func TestFigures(t *testing.T) {
 	for folder, limit := range map[string]struct{ at10000, at4000, behindTail, oneFault, passing float64 }{
-		"runs":      {99, 97, 98, 1500, 1500},
-		"more-runs": {98, 89, 92, 2500, 1500},
+		"runs":      {99, 97, 98, 1500, 1700},
+		"more-runs": {98, 89, 92, 2500, 1700},
 	} {
 		var faults, at10000, at4000, behindTail float64
 		var bytes, runs [2]float64 // by the number of faults

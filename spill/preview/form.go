@@ -16,7 +16,7 @@ func passes(text []byte) bool {
 	return hasAnyPrefix(text, "✓", "✔", "√", "✅", "[+] ", "(pass) ", "○ ", "↷ ") ||
 		hasAnySuffix(text, ". ok", "... done", "..ok", ". OK", "[OK]", " PASSED", " SKIPPED", " ✓", " ✔") ||
 		hasAnySuffix(text, "%]") && containsAny(text, " PASSED ", " SKIPPED ", " XFAIL ") ||
-		hasAnySuffix(text, " sec") && containsAny(text, " Passed ") || hasAnySuffix(text, " s = .", " s = S")
+		hasAnySuffix(text, " sec") && containsAny(text, " Passed ") || hasAnySuffix(text, " s = .", " s = S") || hasAnySuffix(text, ")") && containsAny(text, "\t.: (")
 }
 
 // startsTest recognises the line before a test's output.
@@ -45,7 +45,8 @@ func formCues(text []byte) cues {
 		hasAnySuffix(text, "{", ";", ",", "(") {
 		c |= source
 	}
-	if gutter := bytes.TrimLeft(text, "> 0123456789"); hasAnyPrefix(gutter, "|", "│") && !containsAny(text, "─") || hasAnyPrefix(text, "^", "~~") {
+	gutter := bytes.TrimLeft(text, "=> 0123456789")
+	if hasAnyPrefix(gutter, "|", "│") && !containsAny(text, "─") || hasAnyPrefix(gutter, ":  ") || hasAnyPrefix(text, "^", "~~") {
 		c |= quoted
 		if containsAny(text, "^ ", "^-- ") && !isDigit(text[0]) && !isRule(text) {
 			c |= pointing

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// This file turns a line of JSON into the lines of text inside it. Quotes, ids and times
+// This file turns a line of JSON into the lines of text inside it. Quotes and times
 // would otherwise take most of a preview, and hide the words that say what happened.
 
 // maxDepth bounds the recursion on a line of nothing but brackets.
@@ -74,19 +74,17 @@ func (r *record) readValue(from *json.Decoder, name string, inArray bool, depth 
 			}
 		}
 		_, err = from.Token()
-	case token != nil && token != false:
-		if value := fmt.Sprint(token); !saysNothing(value) {
-			r.fields = append(r.fields, field{name, value})
-		}
+	case token == nil:
+		r.fields = append(r.fields, field{name, "null"})
+	case token != "" && !isTime(fmt.Sprint(token)):
+		r.fields = append(r.fields, field{name, fmt.Sprint(token)})
 	}
 	return err == nil
 }
 
-// saysNothing recognises an empty value, a UUID and a timestamp.
-func saysNothing(value string) bool {
-	isUUID := len(value) == 36 && strings.Count(value, "-") == 4 && !strings.Contains(value, " ")
-	isTime := len(value) >= 19 && len(value) <= 35 && value[4] == '-' && value[13] == ':' && value[16] == ':' && strings.Count(value, " ") < 2
-	return value == "" || value == "0" || isUUID || isTime
+func isTime(value string) bool {
+	const shortest, longest = len("2006-01-02T15:04:05"), len("2006-01-02T15:04:05.000000000+07:00")
+	return shortest <= len(value) && len(value) <= longest && value[4] == '-' && value[13] == ':' && value[16] == ':' && strings.Count(value, " ") < 2
 }
 
 func (r *record) appendLines(lines []string, indent string) []string {

@@ -67,7 +67,7 @@ func TestFailuresThatDoNotFitAreCounted(t *testing.T) {
 		t.Fatalf("%v in\n%s", err, got)
 	}
 	named := strings.Split(output, "\n")[line-1]
-	if shown := strings.Count(got, "weighs too much"); shown+left != 20 || !strings.HasPrefix(named, "--- FAIL") || strings.Contains(got, named+"\n    w_test") {
+	if shown := strings.Count(got, "--- FAIL"); shown+left != 20 || !strings.HasPrefix(named, "--- FAIL") || strings.Contains(got, named) {
 		t.Errorf("%d are shown, and line %d is %q:\n%s", shown, line, named, got)
 	}
 }
@@ -86,8 +86,8 @@ func TestLongValuesKeepTheirDifference(t *testing.T) {
 
 func TestJSONIsShownAsTheTextInsideIt(t *testing.T) {
 	record := `{"time":"2030-01-02T03:04:05Z","level":"info","msg":"served %d"}` + "\n"
-	cause := `{"time":"2030-01-02T03:04:05Z","level":"error","url":"/a","err":{"stack":"TypeError: \"x\" is null\n    at f (/app/a.js:3:1)"}}` + "\n"
-	checked(t, repeatf(record, 500)+cause+repeatf(record, 500), 4000, failed, "level=error url=/a\n  TypeError: \"x\" is null\n      at f (/app/a.js:3:1)\n", "JSON is shown as")
+	cause := `{"time":"2030-01-02T03:04:05Z","level":"error","url":"/a","actual":0,"ok":false,"err":{"stack":"TypeError: \"x\" is null\n    at f (/app/a.js:3:1)"}}` + "\n"
+	checked(t, repeatf(record, 500)+cause+repeatf(record, 500), 4000, failed, "level=error url=/a actual=0 ok=false\n  TypeError: \"x\" is null\n      at f (/app/a.js:3:1)\n", "JSON is shown as")
 
 	for _, n := range []int{500, 50000} { // the larger loses most of its pages
 		tests := repeatf(`{"title":"case %d","status":"passed"},`, n)
@@ -140,6 +140,42 @@ func TestPassingReportIsShortUnlessItWasAskedFor(t *testing.T) {
 	}
 }
 
+func TestDataIsNoReport(t *testing.T) {
+	for _, output := range []string{
+		repeatf(`{"name":"job%d","status":"ok","enabled":false}`+"\n", 900),
+		repeatf("%06x 7f 45 4c 46 02 01 01 00 00 00 00 00 00 00 00 00\n", 900),
+		repeatf("Checking account %d\n", 900),
+	} {
+		if got := checked(t, output, 10000, succeeded); !strings.HasPrefix(got, output[:4000]) {
+			t.Errorf("want a verbatim head, got\n%s", got)
+		}
+	}
+}
+
+func TestResultAndErrorsAmongLogLinesAreShown(t *testing.T) {
+	logs, table := repeatf("12:00:00 INFO batch %d is done\n", 400), repeatf("| region %[1]d | %[1]d units sold in the last quarter |\n", 40)
+	checked(t, logs+"12:00:01 ERROR cannot migrate: disk full\n"+logs+table, 10000, succeeded, table, "disk full")
+}
+
+func TestFailuresThatDifferLittleAreAllShown(t *testing.T) {
+	output := passingTests
+	var names []string
+	for _, name := range strings.Fields("en de fr it < > = ! a b c d e f g h i j k l") {
+		names = append(names, "--- FAIL: TestX/"+name+" ")
+		output += names[len(names)-1] + "(0.00s)\n    x_test.go:9: got 1, want 2\n" + passingTests[:90]
+	}
+	checked(t, output, 10000, failed, names...)
+}
+
+func TestPlaceAndNameAreFoundFarFromTheVerdict(t *testing.T) {
+	long := "=== RUN   TestLong\n    long_test.go:7: \n        --- Got:\n" + repeatf("          line %d of the text\n", 150) + "--- FAIL: TestLong (0.00s)\n"
+	checked(t, passingTests+long+passingTests, 10000, failed, "long_test.go:7: \n        --- Got:")
+
+	tests := repeatf("# other %[1]d\nok %[1]d should be equal\n", 400)
+	tap := tests + "# parses flags\nok 1 should be equal\nnot ok 2 should be equal\n  ---\n    expected: 1\n    actual:   2\n  ...\n" + tests
+	lacks(t, checked(t, tap, 4000, failed, "# parses flags\n", "actual:   2"), "# other 1\n")
+}
+
 func TestLargeReadHasAnOutlineOfItsGap(t *testing.T) {
 	diff := repeatf("diff --git a/src/f%[1]d.go b/src/f%[1]d.go\n--- a/src/f%[1]d.go\n+++ b/src/f%[1]d.go\n@@ -1 +1 @@\n"+strings.Repeat("-old line\n+new line\n", 3000), 25)
 	var hits strings.Builder
@@ -165,7 +201,8 @@ func TestLargeReadHasAnOutlineOfItsGap(t *testing.T) {
 			}
 		}
 	}
-	checked(t, diff, 10000, preview.Options{Pointer: pointer, Read: true, Failed: true}, " src/f2.go (")
+	checked(t, repeatf(" src/f%d.go | 2 +-\n", 400)+diff, 10000, succeeded, " src/f2.go (")
+	checked(t, repeatf("a/f%[1]d.go-1-x\na/f%[1]d.go-2-x\na/f%[1]d.go:3:hit\na/f%[1]d.go-4-x\na/f%[1]d.go-5-x\n--\n", 200), 10000, succeeded, " a/f100.go (1)")
 	lacks(t, checked(t, repeatf(`{"id":%d}`+"\n", 9000), 10000, succeeded), "in the gap")
 }
 

@@ -119,15 +119,16 @@ func numericLevel(name, value string) cues {
 
 // outcomeCues reads a pair such as status=passed.
 func outcomeCues(text []byte) cues {
-	if bytes.IndexByte(text, '=') < 0 {
+	// Records of data have statuses too, so the line must be about a test.
+	if bytes.IndexByte(text, '=') < 0 || containsAny(text, "level=") || !containsAny(text, "Test=", "test=", "Package=", "title=", "Title=", "fullName=", "nodeid=") {
 		return 0
 	}
 	for from, to := range wordsOf(text[:min(len(text), pageSize)]) {
-		if byteAt(text, to) != '=' || !isOneOf(strings.ToLower(string(text[from:to])), outcomeKeys) || containsAny(text, "level=") {
+		if byteAt(text, to) != '=' || !isOneOf(strings.ToLower(string(text[from:to])), outcomeKeys) {
 			continue
 		}
 		switch value := strings.ToLower(string(text[to+1 : skipWhile(text, to+1, isLetter)])); {
-		case isOneOf(value, "pass passed ok skip skipped pending todo"):
+		case isOneOf(value, "pass passed skip skipped"):
 			return passing
 		case isOneOf(value, "run start started pause cont"):
 			return passing | starts

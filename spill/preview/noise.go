@@ -11,6 +11,7 @@ type noise uint8
 const (
 	passedTest noise = iota + 1
 	warningLine
+	noteLine
 	logLine
 	loggedError
 	libraryFrame
@@ -39,6 +40,9 @@ func markNoise(rows []row) {
 		case c.any(minor) && isNote(r.text) && parent < 0 && followsError(rows[:i]) && !hasAnyPrefix(r.text, "/usr/"): // it belongs to that error
 		case c.any(minor):
 			r.noise = warningLine
+			if isNote(r.text) {
+				r.noise = noteLine
+			}
 			for j := i - leadIn(rows, i); j < i; j++ {
 				rows[j].noise = cmp.Or(rows[j].noise, attached)
 			}
@@ -63,7 +67,8 @@ func markNoise(rows []row) {
 				continue
 			}
 		}
-		if parent = -1; r.noise != 0 {
+		parent = -1
+		if r.noise != 0 {
 			parent = i
 		}
 	}
@@ -109,7 +114,7 @@ func continues(parent, r *row) bool {
 		return !r.cues.any(named) && (r.indent > parent.indent || hasAnyPrefix(r.text, "#  "))
 	case r.cues.any(failed|thrown) || r.cues.any(erred) && !r.cues.any(quoted) || parent.noise == loggedError:
 		return false
-	case parent.noise == warningLine:
+	case parent.cues.any(minor):
 		return r.indent > parent.indent || r.cues.any(quoted)
 	case parent.noise == logLine:
 		return false
@@ -136,9 +141,7 @@ func markSurvived(before []row, passed *row) {
 		return
 	}
 	for i := from; i < len(before); i++ {
-		if before[i].noise == 0 {
-			before[i].noise = logLine
-		}
+		before[i].noise = cmp.Or(before[i].noise, attached)
 	}
 }
 

@@ -14,9 +14,10 @@ import (
 
 const (
 	// An outline stops at these limits, which bound its time and its memory.
-	maxOutlined = 64 << 20
-	maxSections = 5000
-	longestName = 200
+	maxOutlined    = 64 << 20
+	maxSections    = 5000
+	longestName    = 200
+	maxLinesPerHit = 12
 )
 
 // shape is a kind of output that has sections.
@@ -90,7 +91,7 @@ func shapeOfStart(text []byte) shape {
 	lines, hits := 0, 0
 	for line := range bytes.Lines(text) {
 		line = withoutColour(line)
-		if hasAnyPrefix(line, "diff --git ", "diff --cc ", "diff -", "@@ -") {
+		if hasAnyPrefix(line, "diff --git ", "diff --cc ", "diff -", "@@ -") || isStat(line) {
 			return diffShape
 		}
 		lines, hits = lines+1, hits+count(fileOfHit(line) != nil)
@@ -98,10 +99,15 @@ func shapeOfStart(text []byte) shape {
 	switch start := bytes.TrimSpace(text); {
 	case hasAnyPrefix(start, "{") && hasAnyPrefix(bytes.TrimSpace(start[1:]), `"`), hasAnyPrefix(start, "[") && hasAnyPrefix(bytes.TrimSpace(start[1:]), "{", `"`, "["):
 		return documentShape
-	case hits > 1 && hits*5 >= lines: // with context, most lines are no hits
+	case hits > 1 && hits*maxLinesPerHit >= lines: // with context, most lines are no hits
 		return hitsShape
 	}
 	return noShape
+}
+
+// isStat recognises a line of the list that `git diff --stat -p` prints before the diff.
+func isStat(line []byte) bool {
+	return hasAnyPrefix(line, " ") && containsAny(line, " | ") && hasAnySuffix(line, " +", "++", "+-", "--", " -")
 }
 
 // fileOfHit returns the path at the start of one of grep's lines, or nil.
@@ -187,24 +193,28 @@ func (o *outline) list(sections []section, shift int64, room int) (text string, 
 		}
 		line, more := fmt.Sprintf("  %d %s (%s)\n", at, s.name, size), fmt.Sprintf("[spillway: and %d more]\n", len(sections)-i)
 		if len(text)+len(line)+len(end)+len(more)*count(i < len(sections)-1) > room {
-			return strings.Repeat(text+more+end, count(i > 0 && len(text+more+end) <= room)), false
+			if i == 0 {
+				return "", false
+			}
+			return text + more + end, false
 		}
 		text += line
 	}
 	return text + end, true
 }
 
-// byFolder merges neighbouring sections whose paths agree to a depth.
+// byFolder merges neighbouring sections whose paths agree to a depth. One with no such neighbour keeps its name.
 func byFolder(sections []section, depth int) (merged []section) {
+	var lastFolder string
 	for _, s := range sections {
-		if parts := strings.Split(path.Clean(s.name), "/"); len(parts) > 1 {
-			s.name = strings.Join(parts[:min(depth, len(parts)-1)], "/") + "/"
-		}
-		if last := len(merged) - 1; last >= 0 && merged[last].name == s.name {
-			merged[last].size += s.size
+		parts := strings.Split(path.Clean(s.name), "/")
+		folder := strings.Join(parts[:min(depth, len(parts)-1)], "/") + "/"
+		if last := len(merged) - 1; len(parts) > 1 && folder == lastFolder {
+			merged[last].name, merged[last].size = folder, merged[last].size+s.size
 		} else {
 			merged = append(merged, s)
 		}
+		lastFolder = folder
 	}
 	return merged
 }

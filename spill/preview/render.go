@@ -19,7 +19,7 @@ type Options struct {
 	// Unknown says that there is no exit status to go by. The head and tail keep
 	// three quarters of the budget, and strong evidence of a failure may take the rest.
 	Unknown bool
-	// Read says that the command prints what it was asked for, as cat and git diff do. Nothing in its output is then noise, or a failure of its own.
+	// Read says that the command prints what it was asked for, as cat and git diff do. Unless it failed, nothing in its output is then noise or evidence.
 	Read bool
 	// Pointer is the path of the saved log, or empty when nothing was saved.
 	Pointer string
@@ -53,17 +53,17 @@ func (b *Builder) Render(o Options) string {
 	if f.saved && f.room(rows, budget) > leastForNotices {
 		f.notices += b.advice(pages, o.Pointer)
 	}
-	decoded, outline := rows, b.outline.with(b.open)
+	decoded := rows
 	if (o.Failed || !o.Read && !o.Unknown) && slices.ContainsFunc(rows, func(r row) bool { return looksLikeJSON(line{raw: r.text, startsMid: r.startsMid, endsMid: r.endsMid}) }) {
 		decoded = makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, true)
 	}
-	switch noisy, other := sizesOf(decoded, nil); {
-	case o.Failed && (!o.Read || outline.shape != diffShape): // diff exits with 1 to say that it found some
+	switch {
+	case o.Failed:
 		return f.explained(decoded, budget)
-	case !o.Read && !o.Unknown && isReport(decoded, noisy, other):
+	case !o.Read && !o.Unknown && isPassingReport(decoded):
 		return f.summarised(decoded, budget)
 	}
-	return f.withEnds(rows, budget, o, outline)
+	return f.withEnds(rows, budget, o, b.outline.with(b.open))
 }
 
 func (b *Builder) frame(o Options, pages []*page, rows []row) frame {

@@ -44,7 +44,7 @@ func namesFailedTest(text []byte, c cues) bool {
 	if c.any(numbered) || containsAny(text, "✖", "✗", "✘", "✕", "❌") || hasAnyPrefix(text, "× ", "● ", "[-] ", "not ok ", "(fail) ", "Failed test ") {
 		return !hasAnyPrefix(text, "● Console")
 	}
-	if string(text) == "Failure:" || string(text) == "Error:" || hasAnyPrefix(text, "ERROR: test", "ERROR test") || hasAnySuffix(text, "... ERROR", " s = F", " s = E") {
+	if string(text) == "Failure:" || string(text) == "Error:" || hasAnyPrefix(text, "ERROR: test", "ERROR test", "Failure: test", "Error: test_") || hasAnySuffix(text, "... ERROR", " s = F", " s = E") {
 		return true
 	}
 	for from, to := range wordsOf(text[:min(len(text), longLine)]) {
@@ -75,7 +75,7 @@ func givesValue(text []byte) bool {
 		label := bytes.Index(text[to:min(len(text), to+len(" value to equal:"))], []byte(separator))
 		hasValue := label >= 0 && len(bytes.TrimSpace(text[to+label+1:])) > 0
 		return from <= 1 && isOneOf(strings.ToLower(string(text[from:to])), sides) && (hasValue || label < 0 && len(text)-to > 2 && text[to] == ' ' && text[to+1] != '=') ||
-			containsAny(text, " != ", " !== ") && !hasAnyPrefix(text, "assert", "if ", "AssertionError")
+			hasAnySuffix(text, " expected but was") || containsAny(text, " != ", " !== ") && !hasAnyPrefix(text, "assert", "if ", "AssertionError")
 	}
 	return false
 }

@@ -107,8 +107,11 @@ func (m *rowMaker) parts(l line) (parts []string, decoded bool) {
 	if m.decode && looksLikeJSON(l) {
 		return textOfJSON(l.raw), true
 	}
-	for _, frame := range Frames(l.raw) {
-		parts = append(parts, string(frame))
+	frames := Frames(l.raw)
+	for i, frame := range frames {
+		if isFragment := i == 0 && l.startsMid || i == len(frames)-1 && l.endsMid; !isFragment {
+			parts = append(parts, string(frame))
+		}
 	}
 	return parts, false
 }

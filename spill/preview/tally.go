@@ -21,7 +21,7 @@ func noiseNotice(rows []row, chosen []bool) string {
 	var parts []string
 	for kind, names := range [noiseKinds][2]string{
 		passedTest:  {"line of a passing test", "lines of passing tests"},
-		warningLine: {"warning"}, logLine: {"log line"}, loggedError: {"logged error"}, libraryFrame: {"library frame"},
+		warningLine: {"warning"}, noteLine: {"note"}, logLine: {"log line"}, loggedError: {"logged error"}, libraryFrame: {"library frame"},
 	} {
 		if names[0] != "" && counts[kind] > 0 {
 			parts = append(parts, english.Plural(counts[kind], names[0], names[1]))
@@ -30,7 +30,10 @@ func noiseNotice(rows []row, chosen []bool) string {
 	if len(parts) == 0 {
 		return ""
 	}
-	return "[spillway: left out " + strings.Repeat("at least ", count(partial)) + strings.Join(parts, ", ") + "]\n"
+	if partial {
+		parts[0] = "at least " + parts[0]
+	}
+	return "[spillway: left out " + strings.Join(parts, ", ") + "]\n"
 }
 
 // missedRoom is enough for any missedNotice.
@@ -47,13 +50,14 @@ func missedNotice(rows []row, missed []failure) string {
 	}
 	slices.Sort(lines)
 	text := fmt.Sprintf("[spillway: %s did not fit; see line", english.Plural(len(missed), "more failure", ""))
-	for i, line := range slices.Compact(lines) {
-		next := fmt.Sprintf("%s %d", strings.Repeat(",", count(i > 0)), line)
+	separator := " "
+	for _, line := range slices.Compact(lines) {
+		next := fmt.Sprint(separator, line)
 		if len(text)+len(next)+len(" and on]\n") > missedRoom {
 			text += " and on"
 			break
 		}
-		text += next
+		text, separator = text+next, ", "
 	}
 	return text + "]\n"
 }

@@ -87,8 +87,7 @@ const (
 
 // What a report that ended well takes, in bytes.
 const (
-	summaryBytes    = 2000
-	summaryHead     = 250
-	summaryTail     = 800
-	summaryWarnings = 500
+	summaryHead    = 250
+	summaryTail    = 800
+	summarySamples = 400 // for its warnings, and again for its logged errors
 )
