@@ -30,7 +30,7 @@ func (b *Builder) advice(pages []*page, pointer string) (notices string) {
 	}
 	id := strings.ToValidUTF8(strings.TrimSuffix(path.Base(pointer), ".txt"), "\uFFFD")
 	if coloured {
-		notices += "[spillway: colour codes split words there, so search with: spillway log grep PATTERN " + id + "]\n"
+		notices += "[spillway: colour codes split words; use: spillway log grep PATTERN " + id + "]\n"
 	}
 	if giant {
 		notices += "[spillway: it has a giant line, so read it in parts: spillway log read " + id + " --bytes 0-9000]\n"

@@ -90,7 +90,9 @@ func alarmingLines(text []byte) iter.Seq[[]byte] {
 		for at, w := words.next(text, 0); w != nil; at, w = words.next(text, 0) {
 			from := bytes.LastIndexByte(text[:at], '\n') + 1
 			from += bytes.LastIndexByte(text[from:at], '\r') + 1
-			to := skipWhile(text, at, func(c byte) bool { return c != '\n' && c != '\r' })
+			rest, _, _ := bytes.Cut(text[at:min(len(text), at+pageSize)], []byte{'\n'})
+			rest, _, _ = bytes.Cut(rest, []byte{'\r'})
+			to := at + len(rest)
 			if !yield(text[from:to]) {
 				return
 			}

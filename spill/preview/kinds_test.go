@@ -160,7 +160,7 @@ func TestResultAndErrorsAmongLogLinesAreShown(t *testing.T) {
 func TestFailuresThatDifferLittleAreAllShown(t *testing.T) {
 	output := passingTests
 	var names []string
-	for _, name := range strings.Fields("en de fr it < > = ! a b c d e f g h i j k l") {
+	for name := range strings.FieldsSeq("en de fr it < > = ! a b c d e f g h i j k l") {
 		names = append(names, "--- FAIL: TestX/"+name+" ")
 		output += names[len(names)-1] + "(0.00s)\n    x_test.go:9: got 1, want 2\n" + passingTests[:90]
 	}

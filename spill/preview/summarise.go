@@ -33,8 +33,8 @@ func summarise(rows []row, room, spare, gapSize int) *selection {
 	s.addSamples(warningLine)
 	// Among a program's log lines, with no count of tests at the end, the rest may be the result that was asked for.
 	if !endsInTally(rows) && bytesOf(rows, logLine) > bytesOf(rows, passedTest)+bytesOf(rows, warningLine) {
-		for i := len(rows) - 1; i >= 0; i-- {
-			if rows[i].noise == 0 && !rows[i].cues.any(blank) && !s.addAll([]int{i}, 0) {
+		for i, r := range slices.Backward(rows) {
+			if r.noise == 0 && !r.cues.any(blank) && !s.addAll([]int{i}, 0) {
 				break
 			}
 		}

@@ -62,20 +62,20 @@ const (
 )
 
 // noiseEvidence is what is left of the evidence on a row of noise.
-const noiseEvidence = 0.8
+const noiseEvidence = 0.6
 
 // When output counts as the report of a build or a test run, by the share of its bytes that are noise or failures.
 const (
 	reportShare        = 0.6
 	talliedReportShare = 0.3 // if it ends with a count of tests or errors
-	doubtfulKnownShare = 0.5 // below this, failures that are not understood get no room of their own
+	doubtfulKnownShare = 0.7 // below this, failures that are not understood get no room of their own
 )
 
 // How failures that are understood share the room.
 const (
 	mostCopies        = 3 // of one message, before every other failure has had its turn
 	manyFailures      = 25
-	manyFailuresShare = 0.4 // of the room, for the cores of more than that
+	manyFailuresShare = 0.3 // of the room, for the cores of more than that
 
 	// Beyond their cores they may take so many bytes.
 	contextBytes      = 800
