@@ -188,7 +188,7 @@ func TestReadKeepsItsBudgetWhereARunWouldNot(t *testing.T) {
 	for _, line := range []string{"cat report", "cd . && LC_ALL=C sed -n '1,9000p' report", "sh -c 'grep ok report'"} {
 		equal(t, line, len(b.Must("run", "-c", line)) > 9900, true)
 	}
-	b.Shell("echo 'not ok 1 - quoted' >>report")
+	b.Shell(`printf 'not ok 9001 - divides\n  error: expected 2, got 3\n' >>report`)
 	holds(t, b.Run("run", "-c", "cat report missing 2>&1").Stdout, "\nok 200 - adds\n", "cat: missing")
 	lacks(t, b.Run("run", "-c", "cat report; exit 1").Stdout, "\nok 200 - adds\n")
 }

@@ -169,8 +169,8 @@ func TestCrashes(t *testing.T) {
 	mount := b.Mount()
 	allow(b, b.Client(), 1<<30, 100_000)
 	writers := newWriters(t)
-	random, crashes := randomFor(-1), sized(12, 500)
-	for range crashes {
+	random, crashes := randomFor(-1), 0
+	for ; needsMore(writers, crashes, sized(12, 500)); crashes++ {
 		c := b.Client()
 		var working sync.WaitGroup
 		for _, w := range writers {
@@ -199,6 +199,24 @@ func TestCrashes(t *testing.T) {
 	t.Logf("%d crashes; audited: %v", crashes, checkAudit(t, b, writers))
 }
 
+// writeOperations are the audit's names for the writes that a writer counts.
+var writeOperations = []string{"artifact.put", "artifact.delete", "erase"}
+
+func timesDone(writers []*writer, operation string) (done int) {
+	for _, w := range writers {
+		done += w.done[operation]
+	}
+	return done
+}
+
+// needsMore reports whether to run another round. A busy machine gets little done in one,
+// so rounds go on past the wanted number, for a while, until each kind of write has happened.
+func needsMore(writers []*writer, rounds, wanted int) bool {
+	const mostExtraRounds = 50
+	lacksKind := slices.ContainsFunc(writeOperations, func(operation string) bool { return timesDone(writers, operation) == 0 })
+	return rounds < wanted || lacksKind && rounds < wanted+mostExtraRounds
+}
+
 // checkAudit requires one entry for each write that was done, and returns the entries' counts by operation.
 func checkAudit(t *testing.T, b *rig.Box, writers []*writer) map[string]int {
 	t.Helper()
@@ -207,12 +225,8 @@ func checkAudit(t *testing.T, b *rig.Box, writers []*writer) map[string]int {
 		rig.Check(t, err)
 		audited[entry.Operation]++
 	}
-	for _, operation := range []string{"artifact.put", "artifact.delete", "erase"} {
-		done := 0
-		for _, w := range writers {
-			done += w.done[operation]
-		}
-		if done == 0 || audited[operation] != done {
+	for _, operation := range writeOperations {
+		if done := timesDone(writers, operation); done == 0 || audited[operation] != done {
 			t.Errorf("%s: %d done, %d audited", operation, done, audited[operation])
 		}
 	}

@@ -73,9 +73,9 @@ func TestPowerCuts(t *testing.T) {
 	daemon := m.Serve()
 	mount := m.Mount()
 	allow(m.Box, m.Client(), 1<<30, 100_000)
-	writers, random, cuts := newWriters(t), randomFor(-1), sized(5, 200)
+	writers, random, cuts := newWriters(t), randomFor(-1), 0
 	logs := map[string]int{}
-	for range cuts {
+	for ; needsMore(writers, cuts, sized(5, 200)); cuts++ {
 		c := m.Client()
 		var working sync.WaitGroup
 		for _, w := range writers {
