@@ -32,6 +32,9 @@ func Main() int {
 		// urfave/cli sets up every command and flag that it is given, and each wrapped command would wait for that.
 		app.Commands, app.Flags = []*cli.Command{app.Command(leaf)}, nil
 	}
+	if leaf == "send" {
+		retitle("spillway job send") // its text may be a password
+	}
 	return exitStatus(app.Run(args), failureStatus(leaf))
 }
 
@@ -145,7 +148,7 @@ func (s status) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 // failureStatus is the exit status for our own failure, apart from those that a command has other uses for.
 func failureStatus(command string) int {
 	switch command {
-	case "run", "wait":
+	case "run", "wait", "follow", "send":
 		return spill.StatusFailed
 	case "grep":
 		return 2

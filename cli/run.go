@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -27,6 +28,8 @@ func runCommand() *cli.Command {
 			&cli.StringFlag{Name: "cwd", Usage: "run in `DIR`"},
 			&cli.StringFlag{Name: "wait", Usage: "answer after `DURATION`; a command still running goes on as a job"},
 			&cli.StringFlag{Name: "until", Usage: "answer once a line matches `REGEXP`; the command goes on as a job"},
+			&cli.BoolFlag{Name: "tty", Usage: "run on a terminal, as one stream; at a prompt the command goes on as a job"},
+			&cli.BoolFlag{Name: "input", Usage: "keep standard input open for \"job send\"; the command goes on as a job"},
 		),
 		Action: run,
 	}
@@ -68,7 +71,7 @@ func runTask(c *cli.Context) (supervisor.Task, error) {
 	r := &task.Spec.Request
 	r.Command, r.Argv, r.Cwd = c.String("c"), c.Args().Slice(), absolute(c.String("cwd"))
 	r.Merge, r.Timeout, r.Wait, r.Until = c.Bool("merge"), timeout.Seconds(), wait.Seconds(), c.String("until")
-	r.AsWritten = c.Bool("as-written")
+	r.AsWritten, r.TTY, r.Input = c.Bool("as-written"), c.Bool("tty"), c.Bool("input")
 	return task, cmp.Or(badOutput, badTimeout, badWait)
 }
 
@@ -104,19 +107,45 @@ func printResult(c *cli.Context, r spill.Result) error {
 	if c.Bool("json") {
 		return printJSON(r)
 	}
-	err := errors.Join(writeText(os.Stdout, r.Stdout), writeText(os.Stderr, r.Stderr))
+	err := printStreams(r)
 	switch {
 	case r.Running && r.JobID == "":
 		note("%s", r.Error)
+	case r.Running && (c.Bool("tty") || c.Bool("input")):
+		note("still running as job %[1]s; next: `spillway job send %[1]s TEXT`, `spillway job wait %[1]s` or `spillway job kill %[1]s`", r.JobID)
+		noteLiveLogs(r)
 	case r.Running:
-		note("still running as job %[1]s; next: `spillway job wait %[1]s` or `spillway job kill %[1]s`", r.JobID)
-		for _, pointer := range []string{r.StdoutArtifact, r.StderrArtifact} {
-			if pointer != "" {
-				note("live log: %s", pointer)
-			}
-		}
+		noteRunning(r)
 	}
 	return err
+}
+
+// printStreams prints a reply's output. A job's may stop at a prompt, and what follows on standard error then starts a line of its own.
+func printStreams(r spill.Result) error {
+	if r.Offset != nil {
+		r.Stderr = missingNewline(r.Stdout) + r.Stderr + missingNewline(r.Stderr)
+	}
+	return errors.Join(writeText(os.Stdout, r.Stdout), writeText(os.Stderr, r.Stderr))
+}
+
+func missingNewline(text string) string {
+	if text == "" || strings.HasSuffix(text, "\n") {
+		return ""
+	}
+	return "\n"
+}
+
+func noteRunning(r spill.Result) {
+	note("still running as job %[1]s; next: `spillway job wait %[1]s` or `spillway job kill %[1]s`", r.JobID)
+	noteLiveLogs(r)
+}
+
+func noteLiveLogs(r spill.Result) {
+	for _, pointer := range []string{r.StdoutArtifact, r.StderrArtifact} {
+		if pointer != "" {
+			note("live log: %s", pointer)
+		}
+	}
 }
 
 // writeText does not touch a stream that it has nothing for, which the caller may have closed.

@@ -21,13 +21,14 @@ const defaultWait = 30.0
 const usualOpenFiles = 1024
 
 func (d *daemon) exec(c *call, in api.Command) (api.Result, error) {
+	spec := spill.Spec{Request: in, Text: true}
 	if in.MayBecomeJob() {
-		in.Wait = cmp.Or(in.Wait, defaultWait)
+		spec.DefaultWait = defaultWait
 	} else {
-		in.Timeout = cmp.Or(in.Timeout, defaultWait)
+		spec.Timeout = cmp.Or(in.Timeout, defaultWait)
 	}
 	var err error
-	if in.Cwd, err = c.absolute(in.Cwd); err != nil {
+	if spec.Cwd, err = c.absolute(in.Cwd); err != nil {
 		return api.Result{}, err
 	}
 	leave, err := d.gate.enterCommand()
@@ -53,7 +54,7 @@ func (d *daemon) exec(c *call, in api.Command) (api.Result, error) {
 	})()
 	target := launch.Target{Home: d.Home, Settings: home.Settings{Socket: d.socket()}, Project: c.Project, NoAutostart: true}
 	umask, environ := peerOf(c.ctx()).surroundings()
-	task := supervisor.Task{Spec: spill.Spec{Request: in, Text: true}, Target: target, Umask: umask}
+	task := supervisor.Task{Spec: spec, Target: target, Umask: umask}
 	if d.OnDemand { // any other daemon passes on the limit that it was started with
 		task.OpenFiles = usualOpenFiles
 	}

@@ -34,7 +34,15 @@ func peerOf(ctx context.Context) peer {
 	return p
 }
 
-func (p peer) isOurUser() bool { return p.cred != nil && int(p.cred.Uid) == os.Geteuid() }
+// uid is -1 if the kernel did not tell it.
+func (p peer) uid() int {
+	if p.cred == nil {
+		return -1
+	}
+	return int(p.cred.Uid)
+}
+
+func (p peer) isOurUser() bool { return p.uid() == os.Geteuid() }
 
 // cwd is the peer's working directory, provided that the same path means the same folder here.
 func (p peer) cwd() (string, error) {

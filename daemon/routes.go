@@ -36,7 +36,13 @@ func (d *daemon) routeTable() []route {
 		post(api.LogAllowance, store.ReadOnly, d.logLimits),
 		post(api.ListJobs, store.ReadOnly, asActor(d.runs.ListJobs)),
 		post(api.WaitJob, store.ReadOnly, d.waitJob),
-		asOurUser(post(api.KillJob, store.Agent, d.killJob)),
+		post(api.GetJobScreen, store.ReadOnly, d.jobScreen),
+		{http.MethodPost, api.FollowPath, store.ReadOnly, d.followJob},
+		{http.MethodPost, api.AttachPath, store.Agent, d.attachJob},
+		// These three also take the exec right, except for a guest's own job.
+		post(api.KillJob, store.Agent, d.killJob),
+		post(api.SendToJob, store.Agent, d.sendToJob),
+		post(api.SignalJob, store.Agent, d.signalJob),
 
 		{http.MethodPost, api.ExportPath, store.ReadOnly, d.exportJSON},
 		{http.MethodPost, api.ExportTarPath, store.ReadOnly, d.exportTar},

@@ -1,12 +1,10 @@
 package daemon
 
 import (
-	"cmp"
 	"encoding/base64"
 	"net/http"
 
 	"spillway/daemon/api"
-	"spillway/daemon/runs"
 	"spillway/store"
 )
 
@@ -19,37 +17,22 @@ func (d *daemon) grepLogs(c *call, in api.Grep) (api.GrepReply, error) {
 	return d.runs.GrepLogs(c.ctx(), c.Actor, in)
 }
 
-func (d *daemon) waitJob(c *call, in api.JobWait) (api.Result, error) {
-	in.Wait = cmp.Or(in.Wait, new(defaultWait))
-	return d.runs.WaitJob(c.ctx(), d.waiter(c), in)
-}
-
-func (d *daemon) killJob(c *call, in api.JobRef) (api.Result, error) {
-	return d.runs.KillJob(c.ctx(), d.waiter(c), in)
-}
-
-func (d *daemon) waiter(c *call) runs.Waiter {
-	return runs.Waiter{Project: c.Project, MayWrite: c.need(store.Agent) == nil, Interrupted: func() error {
-		switch {
-		case d.isStopping():
-			return errStopping()
-		case !c.authenticated():
-			return errRevoked()
-		case c.ctx().Err() != nil:
-			return api.Unavailable.Errorf("the connection closed")
-		}
-		return nil
-	}}
-}
-
-func (d *daemon) upload(c *call) error {
-	var in api.Upload
+// upload reads the description of a guest's run.
+func (c *call) upload() (in api.Upload, err error) {
 	text, err := base64.StdEncoding.DecodeString(c.request.Header.Get(api.UploadHeader))
 	if err == nil {
 		err = decodeStrictly(text, &in)
 	}
 	if err != nil {
-		return invalid("%s must describe a run, as base64 of JSON: %v", api.UploadHeader, err)
+		return in, invalid("%s must describe a run, as base64 of JSON: %v", api.UploadHeader, err)
+	}
+	return in, nil
+}
+
+func (d *daemon) upload(c *call) error {
+	in, err := c.upload()
+	if err != nil {
+		return err
 	}
 	stored, err := d.runs.Upload(c.Actor, in, c.output())
 	if err == nil {

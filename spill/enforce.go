@@ -13,6 +13,7 @@ import (
 // It has a goroutine of its own, and never waits for a disk, a daemon or a reader, so that none of those can delay it.
 func (s *supervisor) enforce(ctx context.Context) (end history.End) {
 	timeout, events := after(s.spec.Timeout), s.caller.Events
+	var stopAsked <-chan struct{}
 	context.AfterFunc(ctx, s.host.Hurry)
 	for end.ExitCode == nil {
 		select {
@@ -24,7 +25,8 @@ func (s *supervisor) enforce(ctx context.Context) (end history.End) {
 			s.host.Hurry()
 		case <-ctx.Done():
 			end.ExitCode = new(s.stop(proc.SignalOf(ctx)))
-		case <-s.killed:
+		case stopAsked = <-s.becameJob:
+		case <-stopAsked:
 			end = history.End{ExitCode: new(s.stop(syscall.SIGTERM)), Killed: true}
 		case event, open := <-events:
 			if !open {
@@ -49,6 +51,9 @@ func (s *supervisor) stop(first syscall.Signal) (exitCode int) {
 func (s *supervisor) passOn(event Event) {
 	if pipe := s.pipes[event.ReaderGone]; pipe != nil {
 		pipe.Close() // the command's next write gets SIGPIPE, as it would bare
+	}
+	if event.Left && s.spec.MayBecomeJob() && len(s.callerLeft) == 0 {
+		s.callerLeft <- struct{}{}
 	}
 	s.suspended = s.suspended && event.Signal != syscall.SIGCONT
 	if event.Signal != 0 && s.command.Signal(event.Signal) {

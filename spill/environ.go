@@ -5,10 +5,14 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"spillway/spill/editor"
+	"spillway/spill/terminal"
 )
+
+const unbufferedVariable = "PYTHONUNBUFFERED"
 
 // getenv reads a variable as the command has it.
 func (s Spec) getenv(name string) string {
@@ -21,7 +25,14 @@ func (s Spec) getenv(name string) string {
 // environ returns the command's environment. The request's variables never enter
 // our own, where HOME or TMPDIR would move our files and reach a daemon that we start.
 func (s Spec) environ() []string {
-	added := s.gitVariables()
+	added := map[string]string{"TERM": terminal.Type, "COLUMNS": strconv.Itoa(terminal.Columns), "LINES": strconv.Itoa(terminal.Rows)}
+	if !s.TTY {
+		added = s.gitVariables()
+	}
+	// Python keeps its output until it exits, which a job may never do, and loses it if a timeout kills it.
+	if _, set := os.LookupEnv(unbufferedVariable); !set && (s.MayBecomeJob() || s.Timeout > 0) {
+		added[unbufferedVariable] = "1"
+	}
 	if s.Cwd != "" {
 		added["PWD"] = s.Cwd
 	}

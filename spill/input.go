@@ -56,6 +56,8 @@ func (in *input) take(p []byte) { in.stream.take(in.source, p) }
 
 // endInputs passes on what the decoders and the reply's masker still hold. No source may still be read.
 func (s *stream) endInputs() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, in := range s.inputs {
 		if in.decoder != nil {
 			_ = in.decoder.Close() // it replaces what it cannot decode

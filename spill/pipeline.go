@@ -52,19 +52,30 @@ func (p *pipeline) follow() map[string]Delivery {
 	return p.deliver()
 }
 
-// replyWhileRunning makes each stream's reply from its output so far, and notes how far that was.
-func (p *pipeline) replyWhileRunning() {
+// replyWhileRunning makes each stream's reply from its output so far. It calls prepare first, while no source writes.
+// If the reply has a reader, it notes how far it went, and returns the sum of that.
+func (p *pipeline) replyWhileRunning(hasReader bool, prepare func()) (offset int64) {
 	for _, s := range p.streams {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.save(); s.log() != nil {
-			s.saving.toLog.wait()
-			s.log().Shown = s.log().Size()
-			p.noteLog(s.log())
+		if s.save(); s.masker != nil && !s.over {
+			s.peeked = s.masker.Peek()
 		}
 	}
+	prepare()
 	p.noteMasks(true)
 	p.makeReplies(preview.Options{Unknown: true}, true, p.streams)
+	for _, s := range p.streams {
+		if log := s.log(); log != nil && hasReader {
+			s.saving.toLog.wait()
+			if log.Shown = log.Size(); s.whole {
+				log.Shown = int64(len(s.visible) + len(s.peeked))
+			}
+			p.noteLog(log)
+			offset += log.Shown
+		}
+	}
+	return offset
 }
 
 // reply closes streams, saves those that do not pass verbatim, and makes their replies. No source may still be read.
@@ -74,6 +85,9 @@ func (p *pipeline) reply(layout preview.Options, succeeded bool, streams ...*str
 		if _, ok := s.verbatim(succeeded); !ok {
 			s.save()
 		}
+		if s.log() != nil && p.run.Job { // a job of background processes must not show this again
+			s.log().Shown = s.bytes
+		}
 	}
 	closeLogs(streams)
 	p.makeReplies(layout, succeeded, streams)
@@ -81,9 +95,11 @@ func (p *pipeline) reply(layout preview.Options, succeeded bool, streams ...*str
 
 func closeLogs(streams []*stream) {
 	for _, s := range streams {
+		s.mu.Lock()
 		if s.saving != nil {
 			s.saving.close()
 		}
+		s.mu.Unlock()
 	}
 }
 

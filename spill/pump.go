@@ -32,14 +32,14 @@ func copyStream(to io.Writer, from io.Reader) error {
 		if n == firstRead && len(buffer) == firstRead {
 			buffer = make([]byte, bulkRead)
 			if pipe, ok := from.(*os.File); ok {
-				control(pipe, func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, bulkPipe) })
+				withDescriptor(pipe, func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, bulkPipe) })
 			}
 		}
 	}
 }
 
-// control reaches a descriptor without File.Fd, which would end its deadlines.
-func control(file *os.File, fn func(fd uintptr)) {
+// withDescriptor reaches a descriptor without File.Fd, which would end its deadlines.
+func withDescriptor(file *os.File, fn func(fd uintptr)) {
 	if conn, err := file.SyscallConn(); err == nil {
 		_ = conn.Control(fn)
 	}
@@ -67,7 +67,7 @@ func (p *pump) stop(deadline time.Time) (held *os.File) {
 	}
 	// The deadline may have passed while we were slow, with the command's last words still in the pipe.
 	var waiting int
-	control(pipe, func(fd uintptr) {
+	withDescriptor(pipe, func(fd uintptr) {
 		poll := []unix.PollFd{{Fd: int32(fd)}}
 		if _, _ = unix.Poll(poll, 0); poll[0].Revents&unix.POLLHUP == 0 {
 			held = pipe

@@ -43,7 +43,7 @@ type recorder struct {
 func newRecorder(spec Spec, host Host, cwd string) *recorder {
 	r := &recorder{
 		spec: spec, host: host, limits: sync.OnceValue(host.Limits),
-		run: history.Run{ID: cmp.Or(spec.ID, history.NewID()), Subject: spec.DataSubject(), Session: spec.Session, Cwd: cwd, Started: time.Now()},
+		run: history.Run{ID: cmp.Or(spec.ID, history.NewID()), Subject: spec.DataSubject(), Session: spec.Session, Cwd: cwd, Started: time.Now(), TTY: spec.TTY},
 	}
 	found := sync.OnceValues(func() (mask.Secrets, []string) { return findSecrets(spec) })
 	r.secrets = func() mask.Secrets { secrets, _ := found(); return secrets }
@@ -177,6 +177,15 @@ func (r *recorder) becomeJob() bool {
 	return r.side != nil && r.side.NoteRun(r.run) == nil
 }
 
+// shred destroys the side record and the logs of a run that was erased.
+func (r *recorder) shred() error {
+	side, err := r.side.Key.Shred()
+	for _, log := range side.Logs {
+		err = errors.Join(err, side.FolderOf(log).Remove(log.Name, true))
+	}
+	return err
+}
+
 // deliver tells the index of the logs so far, and returns the pointer of each, by name.
 func (r *recorder) deliver() map[string]Delivery {
 	r.mu.Lock()
@@ -217,6 +226,13 @@ func (r *recorder) end(end history.End) {
 func (r *recorder) close() {
 	if r.side != nil {
 		r.side.Close()
+		r.release()
+	}
+}
+
+// release sees to it that the index gets the run's end.
+func (r *recorder) release() {
+	if r.side != nil {
 		r.host.Release(r.side.Key, r.tidy || len(r.logs) > 0)
 	}
 }

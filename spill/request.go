@@ -45,6 +45,9 @@ type Request struct {
 	Wait    float64           `json:"wait,omitempty" jsonschema:"seconds to wait before the command goes on as a job; by default 50"`
 	Until   string            `json:"until,omitempty" jsonschema:"a regular expression; once a line matches, the command goes on as a job"`
 	Merge   bool              `json:"merge,omitempty" jsonschema:"take stderr into stdout, in order"`
+	TTY     bool              `json:"tty,omitempty" jsonschema:"run on a terminal, as one stream, for a program that prompts or buffers; talk to it with send_job"`
+	Input   bool              `json:"input,omitempty" jsonschema:"keep standard input open for send_job, with no terminal"`
+	Stdin   string            `json:"stdin,omitempty" jsonschema:"the command's whole standard input"`
 	// AsWritten runs a shell line without observing its stages.
 	AsWritten bool `json:"as_written,omitempty" jsonschema:"do not look into the line's pipes for hidden failures"`
 
@@ -74,7 +77,9 @@ func (r Request) Redacts() bool {
 func (r Request) DataSubject() string { return cmp.Or(r.Subject, DefaultSubject) }
 
 // MayBecomeJob reports whether the command may outlive its reply.
-func (r Request) MayBecomeJob() bool { return r.Wait > 0 || r.Until != "" }
+func (r Request) MayBecomeJob() bool {
+	return r.Wait > 0 || r.Until != "" || r.Input || r.TTY && r.Spills()
+}
 
 // Check refuses a command that cannot be what its caller meant.
 func (r Request) Check() error {
@@ -90,7 +95,7 @@ func (r Request) Check() error {
 	case r.Wait < 0:
 		return fmt.Errorf("wait cannot be negative (%v)", Seconds(r.Wait))
 	case !r.Spills() && r.MayBecomeJob():
-		return errors.New("wait and until need spill, because a job's output goes to its logs")
+		return errors.New("wait, until and input need spill, because a job's output goes to its logs")
 	}
 	for name, value := range r.Env {
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(value, 0) {

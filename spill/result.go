@@ -34,6 +34,12 @@ type Result struct {
 	Error              string `json:"error,omitempty"`
 	Running            bool   `json:"running,omitempty"`
 	JobID              string `json:"job_id,omitempty"`
+	// Background is set if the command has ended, and processes that it started still run.
+	Background bool `json:"background,omitempty"`
+	// Matched is set in the reply to an until.
+	Matched *bool `json:"matched,omitempty"`
+	// Offset is set for a job. It counts the bytes of output that have been covered, and a reader may pass it back to get what follows.
+	Offset *int64 `json:"offset,omitempty"`
 	// Stages is set for a shell line that was observed.
 	Stages []Stage `json:"stages,omitempty"`
 	// Status is what a shell should see.

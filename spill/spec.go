@@ -24,6 +24,10 @@ type Spec struct {
 	ReplyFile func(reply string) string
 	// Whole, if larger than the budget, is the size up to which a successful command's output still passes whole.
 	Whole int
+	// SharedBudget is set if the budget is for both streams together.
+	SharedBudget bool
+	// DefaultWait stands in for a Wait of 0.
+	DefaultWait float64
 	// MaxLines is set if the reader cuts a reply past so many lines.
 	MaxLines int
 	// Text is set if the reply must be valid UTF-8. Other output is then saved, however small.
@@ -31,6 +35,9 @@ type Spec struct {
 	// StoreOnly ignores DirVariable, for a caller that may not choose where a log goes.
 	StoreOnly bool
 }
+
+// MayBecomeJob reports whether the command may outlive its reply.
+func (s Spec) MayBecomeJob() bool { return s.Request.MayBecomeJob() || s.DefaultWait > 0 }
 
 // Host is the way to the daemon's index.
 type Host interface {
@@ -40,11 +47,21 @@ type Host interface {
 	// Deliver tells the index what a side record says now, and returns what became of each log, by name.
 	// It may start a daemon, because the logs' pointers are about to be printed.
 	Deliver(key logdir.Key) map[string]Delivery
-	// Release comes once this process has let go of the side record, and sees to it that the index gets the run's end.
+	// Release comes once the run has ended, and again when this process lets go of the side record. It sees to it that the index gets the run's end.
 	// With tidy, the folder's limits are due to be applied.
 	Release(key logdir.Key, tidy bool)
 	// Hurry shortens every wait for a daemon from now on, and any that has begun. Any goroutine may call it.
 	Hurry()
+}
+
+// JobHost is the Host of a command that may become a job.
+type JobHost interface {
+	Host
+	// Token returns the token with which the daemon signs its requests to a job, or "" if we have none to check them with.
+	Token() string
+	// Attach is for a daemon that cannot reach a job's files. It connects to that daemon, again whenever
+	// the connection ends, and calls serve with each connection, until detach is called.
+	Attach(job history.Run, serve func(io.ReadWriteCloser)) (detach func())
 }
 
 // Delivery is what became of a log.
@@ -77,8 +94,10 @@ type Caller struct {
 	Stdin *os.File
 	// Reply is called once. If it fails, the output is saved instead.
 	Reply func(Result) error
-	// HandOff starts a process that outlives this one and calls Drain.
-	HandOff func(Leftover) (Delivery, error)
+	// One of these two is set, for a command that leaves processes behind. HandOff starts a process that outlives this one
+	// and calls Keep. LetGo says that this one can stay: it comes after the reply, and closes all that was the caller's.
+	HandOff func(Leftover) (Kept, error)
+	LetGo   func()
 	// Echo, if set, is given the first of the merged output while the command runs long. The reply then holds only the rest.
 	Echo io.Writer
 	// Tail, if set with Echo, shows a text after the echo for now, in place of the last one. The next echo, or the reply, replaces it.
@@ -94,4 +113,6 @@ type Event struct {
 	Signal syscall.Signal
 	// ReaderGone names a stream that nobody will read any more.
 	ReaderGone string
+	// Left is set if the caller no longer waits for the reply, and the command is to go on as a job.
+	Left bool
 }

@@ -27,7 +27,8 @@ type stream struct {
 	// held is the output as it came, and visible the same after masker has hidden the standing secrets in it.
 	held, visible []byte
 	masker        *mask.Writer
-	over          bool // the stream has outgrown its budget, and those two have only its start
+	peeked        []byte // what masker held back, and could show, when a job replied
+	over          bool   // the stream has outgrown its budget, and those two have only its start
 	saving        *saver
 	echo          echo
 	bytes         int64
@@ -39,8 +40,9 @@ type stream struct {
 	// findings follows them, and reserved is how much of the budget is left for those on another stream.
 	findings string
 	reserved int
-	// text and pointer are that reply, once it is made.
+	// text and pointer are that reply, once it is made, and whole is set if it is no preview.
 	text, pointer string
+	whole         bool
 }
 
 // take adds a source's output. The caller holds mu.
@@ -140,10 +142,12 @@ func (s *stream) lineCount() int64 {
 // verbatim returns the output and then the notices, if they make a reply as they are.
 func (s *stream) verbatim(succeeded bool) (text string, ok bool) {
 	if !s.echo.everything {
-		if s.over || s.spec.Text && !utf8.Valid(s.visible) {
+		if text = string(s.visible[s.echo.shown:]) + string(s.peeked); s.spec.TTY {
+			text = TerminalText(text)
+		}
+		if s.over || s.spec.Text && !utf8.ValidString(text) {
 			return "", false
 		}
-		text = string(s.visible[s.echo.shown:])
 	}
 	if ours := strings.Join(append(s.notices, s.findings), "\n"); ours != "" {
 		if s.midLine {
@@ -166,9 +170,8 @@ func (s *stream) limit(succeeded bool) int {
 // makeReply sets text and pointer. The stream must be saved by now, unless it passes verbatim.
 func (s *stream) makeReply(layout preview.Options, succeeded bool, d Delivery) {
 	s.notices = append(s.notices, d.notices()...)
-	var ok bool
 	s.pointer = d.Pointer
-	if s.text, ok = s.verbatim(succeeded); !ok {
+	if s.text, s.whole = s.verbatim(succeeded); !s.whole {
 		layout.Pointer, layout.Notices = d.Pointer, s.notices
 		s.text = Append(s.render(layout), s.findings)
 	}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/google/uuid"
+
+	"spillway/spill/history"
 )
 
 // Log is what the index knows of a log besides its Record, whose Created is its
@@ -26,6 +28,8 @@ type Log struct {
 	Masked int   `json:"masked,omitempty"`
 	// Dropped counts the bytes of output that the file does not hold.
 	Dropped int64 `json:"dropped,omitempty"`
+	// Gap lets a job's reader go on from an offset in that output.
+	Gap *history.Gap `json:"gap,omitempty"`
 	// Checksum is the file's CRC-32C, if the writer lived to record one.
 	Checksum *uint32 `json:"checksum,omitempty"`
 

@@ -14,7 +14,6 @@ import (
 
 	"spillway/daemon/api"
 	"spillway/daemon/client"
-	"spillway/daemon/jobs"
 	"spillway/daemon/supervisor"
 	"spillway/spill"
 )
@@ -72,11 +71,11 @@ func (s *server) execute(ctx context.Context, in spill.Request) (string, error) 
 
 func (s *server) waitJob(ctx context.Context, in jobWait) (string, error) {
 	wait := cmp.Or(in.Wait, new(defaultWait))
-	return describe(jobs.Wait(ctx, s.target, s.daemon, api.JobWait{JobRef: api.JobRef{ID: in.JobID, MaxOutputSize: s.Budget}, Wait: wait, Until: in.Until}))
+	return describe(s.daemon.WaitJob(ctx, api.JobWait{JobRef: api.JobRef{JobName: api.JobName{ID: in.JobID, Session: s.Session}, MaxOutputSize: s.Budget}, Wait: wait, Until: in.Until}))
 }
 
 func (s *server) killJob(ctx context.Context, in jobRef) (string, error) {
-	return describe(jobs.Kill(ctx, s.target, s.daemon, api.JobRef{ID: in.JobID, MaxOutputSize: s.Budget}))
+	return describe(client.Call(ctx, s.daemon, api.KillJob, api.JobRef{JobName: api.JobName{ID: in.JobID, Session: s.Session}, MaxOutputSize: s.Budget}))
 }
 
 func (s *server) listJobs(ctx context.Context, _ struct{}) (string, error) {

@@ -52,6 +52,9 @@ const (
 	ListJobs          Route[JobQuery, JobList]              = "/v1/jobs/list"
 	WaitJob           Route[JobWait, Result]                = "/v1/jobs/wait"
 	KillJob           Route[JobRef, Result]                 = "/v1/jobs/kill"
+	SendToJob         Route[JobSend, Result]                = "/v1/jobs/send"
+	SignalJob         Route[JobSignal, Result]              = "/v1/jobs/signal"
+	GetJobScreen      Route[JobName, JobScreen]             = "/v1/jobs/screen"
 	ListAudit         Route[AuditQuery, AuditPage]          = "/v1/audit/list"
 	CreateProject     Route[ProjectSettings, Project]       = "/v1/projects/create"
 	ListProjects      Route[Empty, ProjectList]             = "/v1/projects/list"
@@ -66,6 +69,8 @@ const (
 const (
 	SpillPath     = "/v1/spills"
 	UploadPath    = "/v1/runs/upload"
+	FollowPath    = "/v1/jobs/follow"
+	AttachPath    = "/v1/jobs/attach"
 	ExportPath    = "/v1/exports"
 	ExportTarPath = "/v1/exports/tar"
 	BackupPath    = "/v1/backups"

@@ -167,7 +167,7 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return nil, translateHangUp(failed.Err)
 	}
-	if response.StatusCode == http.StatusOK {
+	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusSwitchingProtocols {
 		return response, nil
 	}
 	defer response.Body.Close()

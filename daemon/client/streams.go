@@ -27,17 +27,21 @@ func (c *Client) Spill(ctx context.Context, output io.Reader, query url.Values) 
 
 // Upload stores a run that was recorded where the daemon cannot see it, and the log that the upload names, if any.
 func (c *Client) Upload(ctx context.Context, upload api.Upload, log io.Reader) (api.Stored, error) {
-	text, err := json.Marshal(upload)
+	header, err := uploadHeader(upload)
 	if err != nil {
 		return api.Stored{}, err
 	}
-	header := http.Header{api.UploadHeader: {base64.StdEncoding.EncodeToString(text)}}
 	response, err := c.send(ctx, http.MethodPost, api.UploadPath, header, log)
 	if err != nil {
 		return api.Stored{}, err
 	}
 	defer response.Body.Close()
 	return decode[api.Stored](response.Body)
+}
+
+func uploadHeader(upload api.Upload) (http.Header, error) {
+	text, err := json.Marshal(upload)
+	return http.Header{api.UploadHeader: {base64.StdEncoding.EncodeToString(text)}}, err
 }
 
 // Export writes what a selector picks, as one JSON object.

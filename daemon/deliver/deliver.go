@@ -8,7 +8,7 @@ import (
 )
 
 // To returns the way to a daemon for one run.
-func To(t launch.Target) spill.Host {
+func To(t launch.Target) spill.JobHost {
 	if t.Guest() {
 		return newGuest(t)
 	}

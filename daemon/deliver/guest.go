@@ -163,7 +163,8 @@ func (g *guest) removeStaleCopies(folder logdir.Folder) {
 // the logs. Once nobody can add to the side record, it removes that.
 func (g *guest) uploadRun(side logdir.SideRecord) (err error) {
 	for _, log := range side.Logs {
-		if err == nil && log.Dir == "" && (log.End != nil || !side.Live) {
+		// A job's output is read through the daemon, so even that in a spill_dir goes there.
+		if err == nil && (log.Dir == "" || side.Run.Job) && (log.End != nil || !side.Live) {
 			err = g.uploadLog(side, log)
 		}
 	}
@@ -189,7 +190,7 @@ func refused(err error) bool { return errors.Is(err, api.InvalidBody) || errors.
 // uploadLog sends a log, unless that was done before. If the stored log opens here, and holds the
 // same lines, it takes the local one's place, so that an erasure leaves no copy behind.
 func (g *guest) uploadLog(side logdir.SideRecord, log logdir.Log) error {
-	folder := side.Key.Folder
+	folder := side.FolderOf(log)
 	if _, done := g.stored[log.Name]; done {
 		return nil
 	}
@@ -215,7 +216,7 @@ func (g *guest) uploadLog(side logdir.SideRecord, log logdir.Log) error {
 	}
 	g.stored[log.Name] = ""
 	for _, s := range stored.Logs {
-		if s.ID != logdir.ID(log.Name) || s.Bytes != info.Size() || !spill.Opens(s.Path) {
+		if log.Dir != "" || s.ID != logdir.ID(log.Name) || s.Bytes != info.Size() || !spill.Opens(s.Path) {
 			continue
 		}
 		// If either of these fails, the copy stays until it is tidied.

@@ -190,7 +190,7 @@ func (x *Index) logState(project string, side logdir.SideRecord, log logdir.Log)
 		state.Masked = 1 // at least, while it runs
 	}
 	if end := log.End; end != nil {
-		state.Ended, state.Masked, state.Dropped, state.Checksum = end.Time, end.Masked, end.Dropped, &end.Checksum
+		state.Ended, state.Masked, state.Dropped, state.Gap, state.Checksum = end.Time, end.Masked, end.Dropped, end.Gap, &end.Checksum
 	}
 	state.Ended = x.notAfterNow(state.Ended)
 	return state, nil

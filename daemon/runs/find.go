@@ -61,14 +61,7 @@ func (x *Index) mainLog(run *store.Record) (main *store.Record) {
 // lastLog finds the newest log of the caller's session or, with no session, of its directory if that has one.
 // Its notice names the log's command if the caller has since run another, whose output it may be expecting.
 func (x *Index) lastLog(project string, ref api.LogRef) (log *store.Record, notice string, err error) {
-	scopes := []func(history.Run) bool{func(run history.Run) bool { return run.Session == ref.Session }}
-	if ref.Session == "" {
-		scopes = []func(history.Run) bool{
-			func(run history.Run) bool { return ref.Cwd != "" && run.Cwd == filepath.Clean(ref.Cwd) },
-			func(history.Run) bool { return true },
-		}
-	}
-	for _, inScope := range scopes {
+	for _, inScope := range scopesOfLast(ref.Session, ref.Cwd) {
 		superseded := false
 		for r := range x.store.Runs(project, nil) {
 			run := r.Run.Run
@@ -90,6 +83,17 @@ func (x *Index) lastLog(project string, ref api.LogRef) (log *store.Record, noti
 		return nil, "", api.NotFound.Errorf("no such log: session %q has none; `spillway log list` shows those of others", ref.Session)
 	}
 	return nil, "", x.store.NoLog(project)
+}
+
+// scopesOfLast are the sets of runs in which to look for a caller's last one, in order.
+func scopesOfLast(session, cwd string) []func(history.Run) bool {
+	if session != "" {
+		return []func(history.Run) bool{func(run history.Run) bool { return run.Session == session }}
+	}
+	return []func(history.Run) bool{
+		func(run history.Run) bool { return cwd != "" && run.Cwd == filepath.Clean(cwd) },
+		func(history.Run) bool { return true },
+	}
 }
 
 func supersededNotice(run history.Run) string {

@@ -39,6 +39,7 @@ type Index struct {
 	// uploading is held from when an upload's file takes its place until the index has it.
 	uploading sync.Mutex
 	positions sync.Mutex
+	guests    guestJobs
 	verified  verifiedLogs
 	away      awayFolders
 	// home is the data directory as it was when the store was opened.
@@ -50,6 +51,7 @@ type Index struct {
 // Open opens the store in the data directory, with the hook that removes its logs' files. The caller closes the store.
 func Open(config Config, options store.Options) (*Index, *store.Store, error) {
 	x := &Index{Config: config, away: awayFolders{since: map[string]time.Time{}}}
+	x.guests = guestJobs{connected: map[jobKey]*guestJob{}, lastSeen: map[jobKey]time.Time{}, since: x.Now()}
 	options.RemoveFiles, options.Now, options.Logger = x.removeFiles, x.Now, x.Logger
 	onChange := options.OnChange
 	options.OnChange = func(changes []store.Change) {

@@ -1,172 +1,160 @@
 package runs
 
 import (
-	"context"
-	"io"
-	"regexp"
+	"cmp"
 	"slices"
-	"time"
 
 	"spillway/daemon/api"
 	"spillway/spill"
+	"spillway/spill/history"
 	"spillway/spill/logdir"
-	"spillway/spill/retrieve"
 	"spillway/store"
 )
 
-const (
-	jobPoll = 50 * time.Millisecond
-	// killWait covers the supervisor's grace, and its last writes.
-	killWait = 10 * time.Second
-)
-
-// job is a run that went on after its reply, with the logs of its two streams. The daemon keeps
-// nothing of it in memory, which is how jobs outlive the daemon.
+// job is a run whose processes went on after its reply. The daemon keeps nothing of it in memory, which is how jobs outlive the daemon.
 type job struct {
-	run  *store.Record
-	logs []*store.Record
+	project, id string
+	// run is nil if the index no longer has it, as after an erasure.
+	run *store.Record
+	// folder holds the files by which its supervisor is reached, unless that is a guest's.
+	folder logdir.Folder
+	guest  *guestJob
+	// lives is set while a supervisor is known to watch any of its processes.
+	lives bool
 }
 
-// Waiter is a caller that waits for a job.
-type Waiter struct {
-	Project string
-	// MayWrite is false for a reader whose look must not move the place from which the next look starts.
-	MayWrite bool
-	// Interrupted returns an error once nobody is to get the reply.
-	Interrupted func() error
-}
-
-func isJobLog(log *store.Record) bool {
-	return streamOf(log) == logdir.Stdout || streamOf(log) == logdir.Stderr
-}
-
-// asJob takes a run's record, or nil.
-func (x *Index) asJob(run *store.Record) (j job, ok bool) {
-	if run == nil || !run.Run.Job {
-		return j, false
+// running reports whether the job's command runs. Processes that it started may outlast that.
+func (j job) running() bool {
+	if j.run == nil {
+		return j.lives
 	}
-	j = job{run, slices.DeleteFunc(x.store.LogsOf(run), func(log *store.Record) bool { return !isJobLog(log) })}
-	return j, run.Running() || len(j.logs) > 0
+	return j.run.Running()
 }
 
-func (x *Index) findJob(project, id string) (job, error) {
-	j, ok := x.asJob(x.store.Run(project, id))
-	if !ok {
-		return j, api.NotFound.Errorf("no job %q: a job lasts as long as its logs; see `spillway job list`", id)
+func (j job) inBackground() bool {
+	return j.lives && j.run != nil && !j.running() && j.run.Run.End.Background
+}
+
+// over reports whether nothing of the job runs any more.
+func (j job) over() bool { return !j.running() && !j.inBackground() }
+
+func isJobLog(log *store.Record) bool { return slices.Contains(jobStreams[:], streamOf(log)) }
+
+func (x *Index) jobLogs(j job) []*store.Record {
+	return slices.DeleteFunc(x.store.LogsOf(j.run), func(log *store.Record) bool { return !isJobLog(log) })
+}
+
+// jobNow looks for the supervisor before it asks the index. A supervisor records the run's end before it goes, so one of the two tells how things stand.
+func (x *Index) jobNow(project, id string) job {
+	j := job{project: project, id: id, guest: x.guests.find(project, id)}
+	folders := x.folders(project)
+	if run := x.store.Run(project, id); run != nil {
+		folders = []logdir.Folder{x.key(run).Folder}
+	}
+	for _, folder := range folders {
+		if !j.lives {
+			j.folder, j.lives = folder, j.guest != nil || folder.JobLives(id)
+		}
+	}
+	if j.run = x.store.Run(project, id); j.run != nil && !j.run.Run.Uploaded && (j.run.Running() || j.run.Run.End.Background) {
+		_ = x.adopt(store.Actor{Project: project}, x.key(j.run)) // as in Refresh
+		j.run = x.store.Run(project, id)
+	}
+	return j
+}
+
+func (x *Index) findJob(project string, name api.JobName) (job, error) {
+	if err := (spill.Request{Session: name.Session}).CheckOutput(); err != nil {
+		return job{}, api.InvalidBody.Errorf("%v", err)
+	}
+	if name.ID == api.LastJob || x.store.Run(project, name.ID) == nil {
+		x.Refresh(project)
+	}
+	if name.ID == api.LastJob {
+		return x.lastJob(project, name)
+	}
+	j := x.jobNow(project, name.ID)
+	if !j.lives && (j.run == nil || !j.run.Run.Job) {
+		return j, api.NotFound.Errorf("no job %.100q: see `spillway job list`", name.ID)
 	}
 	return j, nil
 }
 
-// ListJobs returns every job, newest first.
+func (x *Index) lastJob(project string, name api.JobName) (job, error) {
+	for _, inScope := range scopesOfLast(name.Session, name.Cwd) {
+		for r := range x.store.Runs(project, nil) {
+			if run := r.Run.Run; run.Job && inScope(run) && (name.Subject == "" || name.Subject == run.Subject) {
+				if j := x.jobNow(project, run.ID); x.isListed(j) {
+					return j, nil
+				}
+			}
+		}
+	}
+	if name.Session != "" {
+		return job{}, api.NotFound.Errorf("session %q has no job: `spillway job list` shows those of others", name.Session)
+	}
+	return job{}, api.NotFound.Errorf("there is no job")
+}
+
+// isListed leaves out a job that is over and has no logs.
+func (x *Index) isListed(j job) bool { return j.run != nil && (!j.over() || len(x.jobLogs(j)) > 0) }
+
+// ListJobs returns every job that runs, or still has a log.
 func (x *Index) ListJobs(by store.Actor, q api.JobQuery) (api.JobList, error) {
+	live := map[string]bool{}
+	for _, id := range x.liveJobs(by.Project) {
+		live[id] = true
+	}
 	x.Refresh(by.Project)
 	out := api.JobList{Jobs: []api.Job{}}
 	for run := range x.store.Runs(by.Project, nil) {
-		j, ok := x.asJob(run)
-		if !ok || q.Subject != "" && q.Subject != run.Subject {
+		if delete(live, run.Run.ID); !run.Run.Job || q.Subject != "" && q.Subject != run.Subject {
 			continue
 		}
-		listed := api.Job{ID: run.Run.ID, Run: x.describeCommand(run.Run.Run)}
-		for _, log := range j.logs {
-			*byStream(log, &listed.StdoutArtifact, &listed.StderrArtifact) = x.pointer(log)
+		j := job{run: run}
+		if !run.Running() && run.Run.End.Background {
+			j = x.jobNow(by.Project, run.Run.ID)
 		}
-		out.Jobs = append(out.Jobs, listed)
+		if x.isListed(j) {
+			out.Jobs = append(out.Jobs, x.describeJob(j))
+		}
 	}
+	for id := range live {
+		out.Jobs = append(out.Jobs, api.Job{ID: id, Run: api.Run{Running: true}, Erased: true})
+	}
+	for i, j := range out.Jobs {
+		out.Jobs[i].OtherSession = q.Session != "" && j.Session != q.Session && !j.Erased
+	}
+	slices.SortStableFunc(out.Jobs, func(a, b api.Job) int { return cmp.Compare(listRank(a), listRank(b)) })
 	return out, nil
 }
 
-// byStream picks the field of a reply that belongs to one of a job's logs.
-func byStream(log *store.Record, stdout, stderr *string) *string {
-	if streamOf(log) == logdir.Stderr {
-		return stderr
+func listRank(j api.Job) string {
+	switch {
+	case j.Erased:
+		return "3" + j.ID
+	case j.OtherSession:
+		return "2"
 	}
-	return stdout
+	return "1"
 }
 
-// KillJob stops a job, and reports on it as WaitJob does.
-func (x *Index) KillJob(ctx context.Context, w Waiter, ref api.JobRef) (api.Result, error) {
-	x.Refresh(w.Project)
-	j, err := x.findJob(w.Project, ref.ID)
-	if err != nil {
-		return api.Result{}, err
+// liveJobs returns the ids of the jobs that have a supervisor, whether or not the index has their runs.
+func (x *Index) liveJobs(project string) []string {
+	ids := x.guests.ids(project)
+	for _, folder := range x.folders(project) {
+		ids = append(ids, folder.LiveJobs()...)
 	}
-	if j.run.Running() {
-		if err := x.key(j.run).AskToStop(); err != nil && !logdir.Gone(err) {
-			return api.Result{}, err
-		}
-	}
-	return x.follow(ctx, w, ref, killWait, nil)
+	return slices.DeleteFunc(ids, func(id string) bool { return !history.IsID(id) })
 }
 
-// WaitJob waits until a job ends, its new output matches, or the time is up. The request must set Wait.
-func (x *Index) WaitJob(ctx context.Context, w Waiter, in api.JobWait) (api.Result, error) {
-	if *in.Wait < 0 {
-		return api.Result{}, api.InvalidBody.Errorf("wait cannot be negative")
+func (x *Index) describeJob(j job) api.Job {
+	run := j.run.Run.Run
+	out := api.Job{ID: run.ID, Run: x.describeCommand(run), TTY: run.TTY, Background: j.inBackground()}
+	out.Running = !j.over()
+	pointers := [...]*string{&out.StdoutArtifact, &out.StderrArtifact, &out.BackgroundArtifact}
+	for _, log := range x.jobLogs(j) {
+		*pointers[slices.Index(jobStreams[:], streamOf(log))] = x.pointer(log)
 	}
-	var until *regexp.Regexp
-	if in.Until != "" {
-		var err error
-		if until, err = regexp.Compile(in.Until); err != nil {
-			return api.Result{}, api.InvalidBody.Errorf("until: %v", err)
-		}
-	}
-	x.Refresh(w.Project)
-	return x.follow(ctx, w, in.JobRef, spill.Seconds(*in.Wait), until)
-}
-
-func (x *Index) follow(ctx context.Context, w Waiter, ref api.JobRef, wait time.Duration, until *regexp.Regexp) (api.Result, error) {
-	room, err := budget(ref.MaxOutputSize)
-	if err != nil {
-		return api.Result{}, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	watch := jobWatch{until: until, matched: make(chan struct{}, 1), streams: map[string]*watchedStream{}}
-	for {
-		j, err := x.findJob(w.Project, ref.ID)
-		for i := 0; err == nil && until != nil && i < len(j.logs) && j.run.Running(); i++ {
-			err = x.feed(&watch, j.logs[i])
-		}
-		if err == nil {
-			err = w.Interrupted()
-		}
-		if err != nil {
-			return api.Result{}, err
-		}
-		if !j.run.Running() || ctx.Err() != nil || len(watch.matched) > 0 {
-			return x.report(w, j, room)
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(jobPoll):
-		}
-		if !j.run.Run.Uploaded {
-			_ = x.adopt(store.Actor{Project: w.Project}, x.key(j.run)) // as in Refresh
-		}
-	}
-}
-
-// jobWatch looks for a pattern in what a job has written since it was last shown.
-type jobWatch struct {
-	until   *regexp.Regexp
-	matched chan struct{}
-	streams map[string]*watchedStream
-}
-
-type watchedStream struct {
-	*retrieve.Watcher
-	offset int64
-}
-
-func (x *Index) feed(w *jobWatch, r *store.Record) error {
-	s := w.streams[r.Name]
-	if s == nil {
-		s = &watchedStream{retrieve.NewWatcher(w.until, w.matched), x.position(r)}
-		w.streams[r.Name] = s
-	}
-	return x.WithLog(r, func(log *io.SectionReader) error {
-		n, err := io.Copy(s, io.NewSectionReader(log, s.offset, max(0, log.Size()-s.offset)))
-		s.offset += n
-		return err
-	})
+	return out
 }

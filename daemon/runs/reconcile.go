@@ -9,7 +9,7 @@ import (
 	"spillway/store"
 )
 
-// guestSilence is how long after a guest's last log its run's end may still come.
+// guestSilence is how long after a guest's last log, or its job's last connection, its run's end may still come.
 const guestSilence = time.Hour
 
 // Reconcile forgets logs whose files are gone, ends the runs of guests that went silent, and removes old files that nothing describes.
@@ -17,6 +17,7 @@ func (x *Index) Reconcile() (err error) {
 	for _, p := range x.store.Projects() {
 		err = errors.Join(err, x.forgetMissing(p.Name), x.endSilentUploads(p.Name))
 		x.removeOrphans(p.Name, p.LogLifetime())
+		x.liveJobs(p.Name) // this clears the files of dead ones
 	}
 	return err
 }
@@ -35,7 +36,7 @@ func (x *Index) forgetMissing(project string) (err error) {
 
 func (x *Index) endSilentUploads(project string) (err error) {
 	for _, run := range x.store.OpenRuns(project) {
-		silent := run.Run.Uploaded
+		silent := run.Run.Uploaded && (!run.Run.Job || x.guests.silence(project, run.Run.ID, x.Now()) > guestSilence)
 		for _, log := range x.store.LogsOf(run) {
 			silent = silent && x.Now().Sub(log.Updated) > guestSilence
 		}

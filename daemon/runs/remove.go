@@ -17,9 +17,11 @@ func (x *Index) removeFiles(r *store.Record, erased bool) error {
 	if err := x.checkHome(); err != nil {
 		return err
 	}
+	if r.Run != nil && r.Run.Job {
+		_ = os.Remove(x.positionsFile(r)) // it has none if nobody read it
+	}
 	switch {
 	case r.Log != nil:
-		_ = os.Remove(x.positionFile(r)) // few logs have one
 		return x.removeLog(r, erased)
 	case erased:
 		return x.shred(r.Project, x.key(r))
@@ -106,9 +108,11 @@ func (x *Index) Erase(by store.Actor, sel store.Selector) (e store.Erasure, left
 	if err := x.ScanProject(by.Project); err != nil {
 		return e, nil, err
 	}
+	atGuests := slices.DeleteFunc(x.guests.ids(by.Project), func(id string) bool { return x.store.Run(by.Project, id) == nil })
 	if e, err = x.store.Erase(by, sel); err != nil {
 		return e, nil, err
 	}
+	x.eraseAtGuests(by.Project, atGuests)
 	for _, r := range e.Left {
 		if r.Log != nil {
 			left = append(left, x.folder(r).Path(r.Name))

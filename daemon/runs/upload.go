@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -88,8 +89,8 @@ func checkUpload(in api.Upload) error {
 		}
 	}
 	switch {
-	case !history.IsID(in.Run.ID) || in.Run.Started.IsZero() || in.Log == nil && in.Run.End == nil:
-		return api.InvalidBody.Errorf("the run must have an id, a start, and a log or an end")
+	case !history.IsID(in.Run.ID) || in.Run.Started.IsZero() || in.Log == nil && in.Run.End == nil && !in.Run.Job:
+		return api.InvalidBody.Errorf("the run must have an id, a start, and a log or an end, unless it is a job")
 	case in.Run.TextBytes() > maxUploadedText || in.Run.End != nil && len(in.Run.End.Stages) > history.MaxStages:
 		return api.InvalidBody.Errorf("a run may have %d stages, and %d bytes of text in all", history.MaxStages, maxUploadedText)
 	}
@@ -101,14 +102,14 @@ func checkUpload(in api.Upload) error {
 
 // receive writes an uploaded log under the project's limits. The checksum is ours, not the guest's.
 func receive(folder logdir.Folder, sent logdir.Log, limits history.Limits, content io.Reader) (*logdir.Writer, error) {
-	log, err := folder.CreateLog(logdir.Log{Name: sent.Name, Budget: sent.Budget}, limits, io.Discard)
+	log, err := folder.CreateLog(logdir.Log{Name: sent.Name, Budget: sent.Budget, Shown: sent.Shown}, limits, io.Discard)
 	if err != nil {
 		return nil, err
 	}
 	_, err = io.Copy(log, content)
 	log.Close()
 	log.End.Time, log.End.Masked = sent.End.Time, sent.End.Masked
-	log.End.Dropped += sent.End.Dropped
+	log.End.Dropped, log.End.Gap = log.End.Dropped+sent.End.Dropped, cmp.Or(log.End.Gap, sent.End.Gap)
 	return log, err
 }
 

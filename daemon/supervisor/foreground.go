@@ -59,6 +59,7 @@ func Run(ctx context.Context, t Task, f Foreground) error {
 	if apart {
 		err = Process{Tethered: true}.run(ctx, t, caller)
 	} else {
+		caller.HandOff = t.handOff
 		err = t.run(ctx, caller)
 	}
 	// A shell goes on with its script unless its command dies of the signal.

@@ -31,7 +31,7 @@ func Main(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	left := o.Drain.leftover()
+	left := o.Keep.leftover()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	orphaned, parentGone := context.WithCancel(ctx)
@@ -47,8 +47,8 @@ func Main(ctx context.Context) error {
 	} else {
 		launch.CloseInherited(firstExtraFD) // they are the daemon's, not the caller's
 	}
-	if o.Drain != nil {
-		spill.Drain(left, o.Spec, deliver.To(o.Target), func(d spill.Delivery) { _ = parent.answer(report{Delivery: d}) })
+	if o.Keep != nil {
+		spill.Keep(proc.UntilSignal(ctx), left, o.Spec, deliver.To(o.Target), func(kept spill.Kept) { _ = parent.answer(report{Kept: kept}) })
 		return nil
 	}
 	if err := o.run(proc.UntilSignal(ctx), parent.caller(o, events)); err != nil {
@@ -113,7 +113,7 @@ func (p parent) Write(text []byte) (int, error) {
 // caller stands for the parent's. A report can only fail once the parent has died or had its answer, so it is dropped.
 func (p parent) caller(o order, events <-chan spill.Event) spill.Caller {
 	caller := spill.Caller{
-		Stdin: os.Stdin, Events: events,
+		Stdin: os.Stdin, Events: events, LetGo: letGo,
 		Suspend: func() { _ = report{Kind: suspendReport}.write(p.encoder) },
 		Reply:   func(result spill.Result) error { return p.answer(report{Result: result}) },
 	}
@@ -126,12 +126,19 @@ func (p parent) caller(o order, events <-chan spill.Event) spill.Caller {
 	return caller
 }
 
-func (d *drainOrder) leftover() (left spill.Leftover) {
+// letGo closes the descriptors that we had only for the command to inherit. A reader or a lock may be waiting for that.
+func letGo() {
+	launch.CloseInherited(firstExtraFD)
+	_ = unix.Dup3(reportFD, unix.Stdin, 0) // takePipes left /dev/null there
+}
+
+func (d *keepOrder) leftover() (left spill.Leftover) {
 	if d == nil {
 		return left
 	}
-	left.Run = d.Run
+	left.Run, left.Survivors = d.Run, d.Survivors
 	for i := range d.Pipes {
+		_ = syscall.SetNonblock(firstExtraFD+i, true) // it then takes a deadline
 		left.Pipes = append(left.Pipes, inherited(firstExtraFD+i, "pipe"))
 	}
 	if d.Side != nil {

@@ -16,6 +16,7 @@ import (
 )
 
 // ErrLeave is a cause for a context's end that gives up on the reply and leaves the command running.
+// Under a tethered supervisor, one that may become a job then does so at once.
 var ErrLeave = errors.New("left running")
 
 // Process says how to start a supervisor.
@@ -47,13 +48,14 @@ func (p Process) run(ctx context.Context, t Task, caller spill.Caller) error {
 	return caller.Reply(answer.Result)
 }
 
-func handOff(t Task, left spill.Leftover) (spill.Delivery, error) {
-	drain, files := &drainOrder{Run: left.Run, Pipes: len(left.Pipes)}, left.Pipes
+func (t Task) handOff(left spill.Leftover) (spill.Kept, error) {
+	keep, files := &keepOrder{Run: left.Run, Pipes: len(left.Pipes), Survivors: left.Survivors}, left.Pipes
 	if left.Side != nil {
-		drain.Side, files = &left.Side.Key, append(files, left.Side.File)
+		keep.Side, files = &left.Side.Key, append(files, left.Side.File)
 	}
-	answer, err := Process{}.ask(context.Background(), order{Task: t, Drain: drain}, spill.Caller{}, files)
-	return answer.Delivery, err
+	t.Spec.Stdin = ""
+	answer, err := Process{}.ask(context.Background(), order{Task: t, Keep: keep}, spill.Caller{}, files)
+	return answer.Kept, err
 }
 
 // ask starts a supervisor, connects it to the caller, and returns its answer.
@@ -64,17 +66,20 @@ func (p Process) ask(ctx context.Context, o order, caller spill.Caller, extra []
 	}
 	defer orders.Close()
 	defer reports.Close()
+	encoder, ordered := gob.NewEncoder(orders), make(chan struct{})
 	defer context.AfterFunc(ctx, func() {
 		if !p.Tethered {
 			reports.Close()
 		}
 		if !errors.Is(context.Cause(ctx), ErrLeave) {
 			_ = process.Signal(proc.SignalOf(ctx))
+		} else if <-ordered; p.Tethered {
+			_ = encoder.Encode(spill.Event{Left: true}) // it may have answered by now
 		}
 	})()
 	o.Tethered = p.Tethered
-	encoder := gob.NewEncoder(orders)
-	if err = o.write(encoder); err == nil {
+	err = o.write(encoder)
+	if close(ordered); err == nil {
 		if caller.Events != nil {
 			go sendEvents(encoder, caller.Events)
 		}

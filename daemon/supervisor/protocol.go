@@ -7,6 +7,7 @@ import (
 	"spillway/spill"
 	"spillway/spill/history"
 	"spillway/spill/logdir"
+	"spillway/spill/proc"
 )
 
 // This file is what a supervisor's own process and its parent say to each other. The parent sends one order, and
@@ -27,15 +28,16 @@ type order struct {
 	Tethered        bool
 	// Echoes and Tails say that the parent's spill.Caller has an Echo, and a Tail.
 	Echoes, Tails bool
-	// Drain, if set, is what to do in place of running the command.
-	Drain *drainOrder
+	// Keep, if set, is what to do in place of running the command.
+	Keep *keepOrder
 }
 
-// drainOrder is a spill.Leftover. Its pipes, and then its side record if it has one, are the extra descriptors.
-type drainOrder struct {
-	Run   history.Run
-	Side  *logdir.Key
-	Pipes int
+// keepOrder is a spill.Leftover. Its pipes, and then its side record if it has one, are the extra descriptors.
+type keepOrder struct {
+	Run       history.Run
+	Side      *logdir.Key
+	Pipes     int
+	Survivors proc.Survivors
 }
 
 // reportKind says which part of the parent's spill.Caller a report is for.
@@ -53,9 +55,9 @@ type report struct {
 	// Text is an echo or a tail. The other fields are those of an answer.
 	Text   string
 	Result spill.Result
-	// Stages is those of Result, as JSON, because a gob would also leave out a pointer to an exit code of 0.
-	Stages   []byte
-	Delivery spill.Delivery
+	// Pointers is the fields of Result that hold pointers, as JSON, because a gob would also leave out one to 0.
+	Pointers []byte
+	Kept     spill.Kept
 	Error    string
 	Refused  bool
 }
@@ -71,15 +73,19 @@ func readOrder(from *gob.Decoder) (o order, err error) {
 	return o, err
 }
 
+func (r *report) pointerFields() []any {
+	return []any{&r.Result.Stages, &r.Result.Matched, &r.Result.Offset}
+}
+
 func (r report) write(to *gob.Encoder) error {
-	r.Stages, _ = json.Marshal(r.Result.Stages) // the type always encodes
+	r.Pointers, _ = json.Marshal(r.pointerFields()) // the types always encode
 	r.Result.Stages = nil
 	return to.Encode(r)
 }
 
 func readReport(from *gob.Decoder) (r report, err error) {
 	if err = from.Decode(&r); err == nil {
-		err = json.Unmarshal(r.Stages, &r.Result.Stages)
+		err = json.Unmarshal(r.Pointers, new(r.pointerFields()))
 	}
 	return r, err
 }

@@ -75,7 +75,7 @@ func checkProject(t launch.Target) error {
 	return nil
 }
 
-// run supervises a command in this process, and returns when that has ended. It fills in the caller's HandOff.
+// run supervises a command in this process, and returns when that has ended.
 func (t Task) run(ctx context.Context, caller spill.Caller) error {
 	if mask, err := strconv.ParseUint(t.Umask, 8, 9); err == nil {
 		syscall.Umask(int(mask))
@@ -87,14 +87,7 @@ func (t Task) run(ctx context.Context, caller spill.Caller) error {
 	if err := t.Spec.Enter(); err != nil {
 		return refusal{err}
 	}
-	host, reply := deliver.To(t.Target), caller.Reply
-	caller.Reply = func(result spill.Result) error {
-		// The pointer of a log that starts after the reply is never printed, so it is no reason to start a daemon.
-		t.Target.NoAutostart = true
-		return reply(result)
-	}
-	caller.HandOff = func(left spill.Leftover) (spill.Delivery, error) { return handOff(t, left) }
-	return spill.Run(ctx, t.Spec, host, caller)
+	return spill.Run(ctx, t.Spec, deliver.To(t.Target), caller)
 }
 
 // Capture saves and previews, in this process, the output of a command that someone else ran.

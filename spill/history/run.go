@@ -23,8 +23,10 @@ type Run struct {
 	Command string    `json:"command,omitempty"`
 	Cwd     string    `json:"cwd,omitempty"`
 	Started time.Time `json:"started"`
-	// Job is set if the command went on after its reply.
+	// Job is set if the command, or a process that it started, went on after its reply.
 	Job bool `json:"job,omitempty"`
+	// TTY is set if the command had a terminal.
+	TTY bool `json:"tty,omitempty"`
 	// Unlisted keeps a run out of the history. In format 1, a later log had an id of its own, and so looks like a second run of its command.
 	Unlisted bool `json:"unlisted,omitempty"`
 	End      *End `json:"end,omitempty"`
@@ -39,6 +41,8 @@ type End struct {
 	TimedOut bool `json:"timed_out,omitempty"`
 	// Killed is set for a job that was stopped on request.
 	Killed bool `json:"killed,omitempty"`
+	// Background is set if the command left processes running.
+	Background bool `json:"background,omitempty"`
 	// Printed counts the bytes that the command wrote, and Shown those of its reply.
 	Printed int64 `json:"printed"`
 	Shown   int64 `json:"shown"`

@@ -1,5 +1,5 @@
 // Package logdir is the files that supervisors write and the daemon reads: logs,
-// and for each run a side record that describes it and its logs.
+// for each run a side record that describes it and its logs, and the files by which a live job is reached.
 //
 // A sandbox may be given these folders to write in, so nothing in them is
 // trusted: no link is followed, and only regular files of our own user count.
@@ -55,9 +55,7 @@ func (f Folder) open(name string, flags int) (file *os.File, err error) {
 			return err
 		}
 		// A file just created is ours, even where the file system maps owners.
-		var stat unix.Stat_t
-		if flags&unix.O_EXCL == 0 && (unix.Fstat(fd, &stat) != nil ||
-			stat.Mode&unix.S_IFMT != unix.S_IFREG || int(stat.Uid) != os.Geteuid() || stat.Nlink > 1) {
+		if flags&unix.O_EXCL == 0 && !isOurs(fd, unix.S_IFREG) {
 			unix.Close(fd)
 			return ErrUntrusted
 		}
@@ -66,6 +64,12 @@ func (f Folder) open(name string, flags int) (file *os.File, err error) {
 		return nil
 	})
 	return file, err
+}
+
+// isOurs reports whether an open file is our user's, is of a type, and has no other name.
+func isOurs(fd int, fileType uint32) bool {
+	var stat unix.Stat_t
+	return unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == fileType && int(stat.Uid) == os.Geteuid() && stat.Nlink <= 1
 }
 
 // create is open for a file that may be new, in a folder that may be too.

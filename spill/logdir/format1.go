@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"spillway/spill/history"
 )
 
@@ -64,6 +66,17 @@ func (k Key) readFormat1() (SideRecord, error) {
 		return side, os.ErrNotExist
 	}
 	return side, nil
+}
+
+// stopFormat1 asks a job that a supervisor of format 1 still runs to stop. That watches its side record for an empty line.
+func (k Key) stopFormat1() (asked bool) {
+	file, err := k.Folder.open(k.format1Files()[0], unix.O_WRONLY|unix.O_APPEND)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = file.WriteString("\n")
+	return err == nil
 }
 
 func (s *SideRecord) addFormat1(file string, r format1Record, askedToStop bool) {

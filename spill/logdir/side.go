@@ -75,8 +75,9 @@ type LogEnd struct {
 	Time   time.Time `json:"time"`
 	Masked int       `json:"masked,omitempty"`
 	// Dropped counts the bytes of output that the file does not hold.
-	Dropped  int64  `json:"dropped,omitempty"`
-	Checksum uint32 `json:"checksum"`
+	Dropped  int64        `json:"dropped,omitempty"`
+	Gap      *history.Gap `json:"gap,omitempty"`
+	Checksum uint32       `json:"checksum"`
 }
 
 // sideLine is one line of a side record's file. It replaces any earlier line about the same run or log.
@@ -212,19 +213,4 @@ func (k Key) Shred() (SideRecord, error) {
 	}
 	text, err := io.ReadAll(io.LimitReader(file, maxSideBytes))
 	return k.parse(text), errors.Join(err, file.Truncate(0))
-}
-
-// AskToStop asks a job's supervisor to stop its command, by adding an empty line to its side
-// record. A pid from that record would not do: it could name any process, in any namespace.
-func (k Key) AskToStop() error {
-	side, err := k.Read()
-	if err != nil {
-		return err
-	}
-	file, err := k.Folder.open(side.files[0], unix.O_WRONLY|unix.O_APPEND)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString("\n")
-	return errors.Join(err, file.Close())
 }

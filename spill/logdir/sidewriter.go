@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -19,9 +18,6 @@ type SideWriter struct {
 	Key Key
 	// File carries the lock that marks the record as live. A process that inherits it holds the lock too.
 	File *os.File
-
-	mu      sync.Mutex
-	written int64
 }
 
 // CreateSideRecord starts the side record of a run.
@@ -58,10 +54,7 @@ func (w *SideWriter) note(line sideLine) error {
 	if err != nil {
 		return err
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	n, err := w.File.Write(append(text, '\n'))
-	w.written += int64(n)
+	_, err = w.File.Write(append(text, '\n'))
 	return err
 }
 
@@ -92,17 +85,6 @@ func (w *SideWriter) CreateLog(dir Folder, log Log, limits history.Limits, mirro
 
 // Erased reports whether someone has removed the side record.
 func (w *SideWriter) Erased() bool { return w != nil && unlinked(w.File) }
-
-// AskedToStop reports whether Key.AskToStop was called, which is when anyone else has added to the record.
-func (w *SideWriter) AskedToStop() bool {
-	if w == nil {
-		return false
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	info, err := w.File.Stat()
-	return err == nil && info.Size() > w.written
-}
 
 // Close lets go of the record.
 func (w *SideWriter) Close() {

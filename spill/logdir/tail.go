@@ -1,5 +1,7 @@
 package logdir
 
+import "slices"
+
 // tail keeps the last limit bytes that it was given.
 type tail struct {
 	limit int
@@ -23,5 +25,5 @@ func (t *tail) take() (kept []byte, dropped int64) {
 		return t.ring[:t.total], 0
 	}
 	split := t.total % int64(t.limit)
-	return append(t.ring[split:], t.ring[:split]...), t.total - int64(t.limit)
+	return slices.Concat(t.ring[split:], t.ring[:split]), t.total - int64(t.limit)
 }

@@ -14,6 +14,7 @@ import (
 
 // Tidy applies a project's limits to the folder, as the daemon would if one ran. It spares the run with the id keep.
 func (f Folder) Tidy(limits history.Limits, now time.Time, keep string) {
+	f.LiveJobs()
 	keys, cutoff := f.Pending(), now.Add(-limits.MaxAge)
 	withLogs := f.tidyLogs(keys, limits.MaxBytes, cutoff, keep)
 	keys = slices.DeleteFunc(keys, func(k Key) bool { return withLogs[k.ID] })

@@ -194,6 +194,7 @@ func Command(line string, secrets Secrets) string {
 			overwrite(masked[from:to])
 		}
 	}
+	hideSentText(masked, line, 0)
 	return string(masked)
 }
 

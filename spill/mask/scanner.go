@@ -21,8 +21,9 @@ type rule struct {
 	// The rule has read the stream up to offset and never goes back, which keeps
 	// its time linear.
 	offset  int64
-	waiting step // the step at offset, if it needs more input
-	counted bool // the current match has hidden something
+	waiting step  // the step at offset, if it needs more input
+	hold    int64 // the offset from which that step may yet hide something
+	counted bool  // the current match has hidden something
 }
 
 // A span is a stretch of the stream to be masked.
@@ -68,8 +69,8 @@ func (s *scanner) scan(block []byte, last bool) int64 {
 		if r.waiting != nil {
 			s.run(r, r.waiting)
 		}
-		if r.private && !last {
-			s.holdPartial(r.trigger)
+		if !last {
+			s.hold = min(s.hold, s.partialTrigger(r))
 		}
 	}
 	for start, r := range s.sieve.triggers(s.window, from) {
@@ -100,7 +101,7 @@ func (s *scanner) run(r *rule, next step) {
 		c.reset(s.window, start, s.last)
 		current := next
 		if next = current(c); c.starved {
-			r.waiting = current
+			r.waiting, r.hold = current, s.base+int64(c.hold)
 			s.hold, s.resume = min(s.hold, c.hold), min(s.resume, start)
 			return
 		}
@@ -125,13 +126,14 @@ func (s *scanner) add(found span) {
 	s.spans = append(s.spans, found)
 }
 
-// holdPartial holds back the end of the window if it is the start of trigger.
-func (s *scanner) holdPartial(trigger string) {
-	for i := max(0, len(s.window)-len(trigger)+1); i < s.hold; i++ {
-		if s.window[i] == trigger[0] && bytes.HasPrefix([]byte(trigger), s.window[i:]) {
-			s.hold = i
+// partialTrigger returns where the window ends in the start of a rule's trigger, if that is private. Otherwise it returns the window's end.
+func (s *scanner) partialTrigger(r *rule) int {
+	for i := max(0, len(s.window)-len(r.trigger)+1); r.private && i < len(s.window); i++ {
+		if s.window[i] == r.trigger[0] && bytes.HasPrefix([]byte(r.trigger), s.window[i:]) {
+			return i
 		}
 	}
+	return len(s.window)
 }
 
 // slice returns the text between two stream offsets, valid until the next scan.

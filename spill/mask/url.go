@@ -10,8 +10,10 @@ const (
 	password = userName | colon | slash // people do not escape theirs
 )
 
+const urlTrigger = "://"
+
 func urlRules() []*rule {
-	return []*rule{{trigger: "://", first: urlPassword}, {trigger: `:\/\/`, first: urlPassword}}
+	return []*rule{{trigger: urlTrigger, first: urlPassword}, {trigger: `:\/\/`, first: urlPassword}}
 }
 
 // urlPassword matches the password in scheme://user:password@host.

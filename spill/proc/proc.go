@@ -23,9 +23,16 @@ type Command struct {
 	guard  guard
 }
 
-// Start runs argv in a session of its own, where it has no terminal to prompt on. It collects
+// Streams are a command's first three descriptors.
+type Streams struct {
+	Stdin, Stdout, Stderr *os.File
+	// Terminal makes Stdin the command's controlling terminal. Without it the command has none to prompt on.
+	Terminal bool
+}
+
+// Start runs argv in a session of its own. It collects
 // every child of this process from then on, and takes them all for the command's: see HasChildren.
-func Start(argv, environ []string, stdin, stdout, stderr *os.File) (*Command, error) {
+func Start(argv, environ []string, streams Streams) (*Command, error) {
 	// Orphans then stay our descendants, where Stop can find them.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && !errors.Is(err, unix.EINVAL) {
 		return nil, err
@@ -40,11 +47,11 @@ func Start(argv, environ []string, stdin, stdout, stderr *os.File) (*Command, er
 	if err != nil {
 		return nil, err
 	}
-	guard := startGuard(stdout)
+	guard := startGuard(streams.Stdout)
 	attr := &syscall.ProcAttr{
 		Env:   environ,
-		Files: []uintptr{stdin.Fd(), stdout.Fd(), stderr.Fd()},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
+		Files: []uintptr{streams.Stdin.Fd(), streams.Stdout.Fd(), streams.Stderr.Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: streams.Terminal},
 	}
 	pid, err := syscall.ForkExec(path, argv, attr)
 	if errors.Is(err, syscall.ENOEXEC) { // a script with no "#!", as execvp(3) has it
@@ -120,8 +127,14 @@ func (c *Command) Signal(sig syscall.Signal) (suspended bool) {
 	return suspended
 }
 
-// Release lets whatever the command left in the background outlive this process.
-func (c *Command) Release() { c.guard.dismiss() }
+// SignalGroup sends a signal to a process group of the command's, or with 0 to the one that it started in.
+func (c *Command) SignalGroup(group int, sig syscall.Signal) {
+	if group = cmp.Or(group, c.pid); group == c.pid && sig == syscall.SIGTSTP {
+		c.Signal(sig)
+		return
+	}
+	_ = syscall.Kill(-group, sig) // it may have ended by itself
+}
 
 // reap collects every child of this process, adopted ones included, and reports the end of pid.
 func reap(pid int) <-chan int {

@@ -21,7 +21,17 @@ const (
 // It may be a command's descendant, but it serves everyone, so stopping the command spares it.
 const DaemonCommand = "spillway serve --on-demand"
 
-type process struct{ pid, parent, group, session int }
+type process struct {
+	pid, parent, group, session int
+	// started is in clock ticks since the boot.
+	started uint64
+}
+
+// runs reports whether a process's command line starts with a text.
+func (p process) runs(command string) bool {
+	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.pid))
+	return strings.HasPrefix(strings.ReplaceAll(string(line), "\x00", " "), command)
+}
 
 // takesDefault reports whether a process neither catches nor ignores a signal.
 func (p process) takesDefault(sig syscall.Signal) bool {
@@ -46,17 +56,23 @@ func processes() (all []process) {
 		}
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
 		// The name before the last ")" may hold anything.
-		p, state := process{pid: pid}, ""
-		_, err = fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &p.parent, &p.group, &p.session)
-		if err == nil && state != "Z" {
-			all = append(all, p)
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		const state, parent, group, session, started = 0, 1, 2, 3, 19
+		if len(fields) <= started || fields[state] == "Z" {
+			continue
 		}
+		p := process{pid: pid}
+		p.parent, _ = strconv.Atoi(fields[parent])
+		p.group, _ = strconv.Atoi(fields[group])
+		p.session, _ = strconv.Atoi(fields[session])
+		p.started, _ = strconv.ParseUint(fields[started], 10, 64)
+		all = append(all, p)
 	}
 	return all
 }
 
 // descendants returns the processes that isRoot picks, and their descendants.
-func descendants(isRoot func(process) bool) (pids []int) {
+func descendants(isRoot func(process) bool) (found []process) {
 	children := map[int][]process{}
 	var queue []process
 	for _, p := range processes() {
@@ -67,14 +83,12 @@ func descendants(isRoot func(process) bool) (pids []int) {
 		}
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
-		pid := queue[0].pid
-		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-		if !strings.HasPrefix(strings.ReplaceAll(string(line), "\x00", " "), DaemonCommand) {
-			pids = append(pids, pid)
-			queue = append(queue, children[pid]...)
+		if p := queue[0]; !p.runs(DaemonCommand) {
+			found = append(found, p)
+			queue = append(queue, children[p.pid]...)
 		}
 	}
-	return pids
+	return found
 }
 
 // stopTree signals the processes that isRoot picks and their descendants, and kills whoever is left after the grace.
@@ -82,15 +96,15 @@ func stopTree(first syscall.Signal, isRoot func(process) bool) {
 	// Whoever was seen once stays a root, since the death of its parent may hide it.
 	seen := map[int]bool{}
 	signal := func(signals ...syscall.Signal) bool {
-		pids := descendants(func(p process) bool { return seen[p.pid] || isRoot(p) })
+		found := descendants(func(p process) bool { return seen[p.pid] || isRoot(p) })
 		clear(seen)
-		for _, pid := range pids {
-			seen[pid] = true
+		for _, p := range found {
+			seen[p.pid] = true
 			for _, sig := range signals {
-				_ = syscall.Kill(pid, sig)
+				_ = syscall.Kill(p.pid, sig)
 			}
 		}
-		return len(pids) > 0
+		return len(found) > 0
 	}
 	left := signal(first, syscall.SIGCONT)
 	for deadline := time.Now().Add(grace); left && time.Now().Before(deadline); left = signal() {

@@ -9,13 +9,13 @@ import (
 )
 
 // Since returns what a log holds after an offset: all of it if that fits in
-// o.Budget and is text, and otherwise a preview with the log's own line numbers.
-func Since(log *io.SectionReader, offset int64, o preview.Options) (string, error) {
+// o.Budget and is text, and otherwise a preview with the log's own line numbers. What is given whole goes through tidy first.
+func Since(log *io.SectionReader, offset int64, o preview.Options, tidy func(string) string) (string, error) {
 	offset = min(offset, log.Size())
 	fresh := io.NewSectionReader(log, offset, log.Size()-offset)
 	if fresh.Size() <= int64(o.Budget) {
 		text, err := io.ReadAll(io.NewSectionReader(fresh, 0, fresh.Size()))
-		if len(text) > 0 {
+		if text = []byte(tidy(string(text))); len(text) > 0 {
 			for _, notice := range o.Notices {
 				text = []byte(withNotice(text, notice))
 			}
