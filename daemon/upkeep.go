@@ -13,9 +13,10 @@ import (
 
 const (
 	// tick bounds how long an expired artifact stays in a cached listing.
-	tick       = 250 * time.Millisecond
-	scanEvery  = 4   // ticks
-	sweepEvery = 240 // ticks
+	tick          = 250 * time.Millisecond
+	scanEvery     = 4   // ticks
+	fullScanEvery = 60  // ticks
+	sweepEvery    = 240 // ticks
 )
 
 var errDataDirGone = errors.New("the data directory was removed")
@@ -43,7 +44,7 @@ func (d *daemon) keepHouse(ctx context.Context, lock *os.File) error {
 			return err
 		}
 		if n%scanEvery == 0 {
-			attempt("scan", d.runs.Scan())
+			attempt("scan", d.runs.ScanInTurn(n%fullScanEvery == 0))
 			attempt("compact", d.store.Compact())
 			d.remount(n%sweepEvery == 0)
 		}

@@ -24,8 +24,28 @@ func (x *Index) Scan() (err error) {
 	return err
 }
 
+// ScanInTurn is the Scan that runs every second, from one goroutine. Unless it is to be full, it skips the side records that have not
+// grown since its last turn, as those of idle jobs have not. Only a full one then notices that such a job's supervisor was killed.
+func (x *Index) ScanInTurn(full bool) (err error) {
+	last := x.scannedSizes
+	x.scannedSizes = map[logdir.Key]int64{}
+	for _, p := range x.store.Projects() {
+		err = errors.Join(err, x.scan(p.Name, func(key logdir.Key) bool {
+			size := key.Size()
+			x.scannedSizes[key] = size
+			run := x.store.Run(p.Name, key.ID)
+			return full || size == 0 || size != last[key] || run == nil || !run.Run.Job
+		}))
+	}
+	return err
+}
+
 // ScanProject is Scan for one project.
 func (x *Index) ScanProject(project string) error {
+	return x.scan(project, func(logdir.Key) bool { return true })
+}
+
+func (x *Index) scan(project string, isDue func(logdir.Key) bool) error {
 	if err := x.checkHome(); err != nil {
 		return err
 	}
@@ -45,7 +65,9 @@ func (x *Index) ScanProject(project string) error {
 	var adoptions errgroup.Group
 	adoptions.SetLimit(128)
 	for _, key := range keys {
-		adoptions.Go(func() error { return x.adopt(store.Actor{Project: project}, key) })
+		if isDue(key) {
+			adoptions.Go(func() error { return x.adopt(store.Actor{Project: project}, key) })
+		}
 	}
 	return adoptions.Wait()
 }

@@ -40,8 +40,10 @@ type Index struct {
 	uploading sync.Mutex
 	positions sync.Mutex
 	guests    guestJobs
-	verified  verifiedLogs
-	away      awayFolders
+	// scannedSizes holds the size of each side record at the last ScanInTurn.
+	scannedSizes map[logdir.Key]int64
+	verified     verifiedLogs
+	away         awayFolders
 	// home is the data directory as it was when the store was opened.
 	home     os.FileInfo
 	unsynced unsyncedLogs

@@ -36,6 +36,15 @@ func (k Key) file() string {
 	return filepath.Join(sideDir, fmt.Sprintf("%019d-%s%s", k.Order, k.ID, sideSuffix))
 }
 
+// Size grows with each change to the side record. It is 0 if that is not there.
+func (k Key) Size() int64 {
+	info, err := os.Lstat(k.Folder.Path(k.file()))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
 // Pending lists the folder's side records, oldest first: those of runs that are not yet adopted, or not yet over.
 func (f Folder) Pending() (keys []Key) {
 	entries, _ := os.ReadDir(f.Path(sideDir))
