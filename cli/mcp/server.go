@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -46,7 +47,7 @@ func Serve(ctx context.Context, target launch.Target, caller Caller, version str
 	s.addCommandTools(tools)
 	s.addLogTools(tools)
 	s.addArtifactTools(tools)
-	if err := tools.Run(ctx, &sdk.StdioTransport{}); ctx.Err() == nil && !errors.Is(err, io.EOF) {
+	if err := tools.Run(ctx, newStdio(os.Stdin, os.Stdout)); ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil
