@@ -11,13 +11,16 @@ func mcpCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "mcp",
 		Usage: "serve commands, logs and artifacts as MCP tools, on standard input and output",
-		Flags: []cli.Flag{budgetFlag()},
+		Flags: []cli.Flag{
+			budgetFlag(),
+			&cli.BoolFlag{Name: "structured", Usage: "add output schemas and structured content, for a program rather than a model"},
+		},
 		Action: func(c *cli.Context) error {
 			t, err := target(c)
 			if err != nil {
 				return err
 			}
-			caller := mcp.Caller{Subject: subject(c), Session: c.String("session")}
+			caller := mcp.Caller{Subject: subject(c), Session: c.String("session"), Structured: c.Bool("structured")}
 			if caller.Budget, err = budget(c); err != nil {
 				return err
 			}

@@ -1,7 +1,7 @@
 package integration
 
 import (
-	"context"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -25,7 +25,7 @@ func connect(t *testing.T, b *rig.Box) agent {
 }
 
 // use returns a tool's text, marked if it is an error.
-func (a agent) use(tool string, arguments fields) string {
+func (a agent) use(tool string, arguments any) string {
 	a.t.Helper()
 	result, err := a.CallTool(a.t.Context(), &sdk.CallToolParams{Name: tool, Arguments: arguments})
 	rig.Check(a.t, err)
@@ -75,41 +75,6 @@ func TestMCPRunsCommandsWhereItsCallerIs(t *testing.T) {
 	holds(t, a.use("kill_job", fields{"job_id": job}), "exit_code: -15")
 }
 
-func TestMCPCancellationStopsTheCommand(t *testing.T) {
-	t.Parallel()
-	b := rig.New(t)
-	a := connect(t, b)
-	sleep := func(ctx context.Context) {
-		go func() {
-			_, _ = a.CallTool(ctx, &sdk.CallToolParams{Name: "execute_command", Arguments: fields{"command": "sleep 600", "wait": 600}})
-		}()
-		rig.Eventually(t, "it runs", func() bool { return b.Find("sleep 600") != 0 })
-	}
-	ctx, cancel := context.WithCancel(t.Context())
-	sleep(ctx)
-	cancel()
-	rig.Eventually(t, "it is gone", func() bool { return b.Find("sleep 600") == 0 })
-	holds(t, a.use("execute_command", fields{"command": "echo alive"}), "alive")
-}
-
-func TestMCPEndsWithItsInputAndTakesItsCommand(t *testing.T) {
-	t.Parallel()
-	b := rig.New(t)
-	server := b.Command("mcp")
-	input, err := server.StdinPipe()
-	rig.Check(t, err)
-	rig.Check(t, server.Start())
-	_, err = input.Write([]byte(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
-{"jsonrpc":"2.0","method":"notifications/initialized"}
-{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"execute_command","arguments":{"command":"sleep 600","wait":600}}}
-`))
-	rig.Check(t, err)
-	rig.Eventually(t, "it runs", func() bool { return b.Find("sleep 600") != 0 })
-	input.Close()
-	rig.Eventually(t, "both are gone", func() bool { return len(b.Processes()) == 0 })
-	rig.Check(t, server.Wait())
-}
-
 func TestMCPArtifacts(t *testing.T) {
 	t.Parallel()
 	a := connect(t, rig.New(t))
@@ -122,6 +87,54 @@ func TestMCPArtifacts(t *testing.T) {
 	equal(t, "binary", a.use("get_artifact", fields{"artifact": id}), "[binary, as base64]\n/w==")
 	equal(t, "delete", a.use("delete_artifact", fields{"artifact": "blob"}), "deleted")
 	equal(t, "listed", strings.Count(a.use("list_artifacts", nil), "\n"), 1)
+}
+
+func TestMCPGivesOnlyTextUnlessAsked(t *testing.T) {
+	t.Parallel()
+	a := connect(t, rig.New(t))
+	tools, err := a.ListTools(t.Context(), nil)
+	rig.Check(t, err)
+	for _, tool := range tools.Tools {
+		equal(t, "the output schema of "+tool.Name, tool.OutputSchema, nil)
+	}
+	result, err := a.CallTool(t.Context(), &sdk.CallToolParams{Name: "execute_command", Arguments: fields{"command": "true"}})
+	rig.Check(t, err)
+	equal(t, "the structured content", result.StructuredContent, nil)
+	equal(t, "the content", result.Content, []sdk.Content{&sdk.TextContent{Text: "exit_code: 0\n"}})
+}
+
+func TestMCPOutlivesItsWorkingDirectory(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	a := connect(t, b)
+	ranIn := func(dir string) string { return "exit_code: 0\n--- stdout ---\n" + dir + "\n" }
+	pwd := func(cwd string) string { return a.use("execute_command", fields{"command": "pwd -P", "cwd": cwd}) }
+
+	rig.Check(t, os.Rename(b.Work, b.Path("renamed")))
+	equal(t, "renamed", pwd(""), ranIn(b.Path("renamed")))
+
+	rig.Check(t, os.Remove(b.Path("renamed")))
+	holds(t, pwd(""), "ERROR the command was not run", b.Work, "has been deleted", "absolute cwd")
+	equal(t, "an absolute cwd", pwd(b.Path("tmp")), ranIn(b.Path("tmp")))
+	equal(t, "a cwd that leads out", pwd("../tmp"), ranIn(b.Path("tmp")))
+	long := a.use("execute_command", fields{"command": "seq 20000", "cwd": b.Dir})
+	equal(t, "a log", a.use("read_log", fields{"log": pointerIn(t, long), "lines": "7-7"}), "7\n")
+	holds(t, a.use("put_artifact", fields{"name": "note", "content": "x"}), `"note"  1 bytes`)
+
+	rig.Check(t, os.MkdirAll(b.Work+"/sub", 0o700))
+	equal(t, "made again", pwd(""), ranIn(b.Work))
+	equal(t, "below it", pwd("sub"), ranIn(b.Work+"/sub"))
+}
+
+func TestMCPStartsInADeletedDirectory(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	w := startWire(t, b.Program("sh", "-c", "mkdir gone && cd gone && rmdir ../gone && exec spillway mcp"))
+	w.execute(1, `{"command":"pwd"}`)
+	holds(t, w.receive(), b.Work+"/gone", "has been deleted")
+	rig.Check(t, os.Mkdir(b.Work+"/gone", 0o700))
+	w.execute(2, `{"command":"pwd"}`)
+	holds(t, w.receive(), `exit_code: 0\n--- stdout ---\n`+b.Work+`/gone\n`)
 }
 
 func TestMCPWithTheTypeScriptClient(t *testing.T) {

@@ -4,13 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"path/filepath"
-	"slices"
 	"strings"
-
-	"github.com/google/jsonschema-go/jsonschema"
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"spillway/daemon/api"
 	"spillway/daemon/client"
@@ -22,18 +16,6 @@ import (
 // defaultWait, in seconds, is under the minute that harnesses allow a tool call.
 const defaultWait = 50.0
 
-// commandSchema offers a model only those fields of a request that describe themselves.
-func commandSchema() *jsonschema.Schema {
-	schema, err := jsonschema.For[spill.Request](nil)
-	if err != nil {
-		panic(err) // the type is fixed at compile time
-	}
-	maps.DeleteFunc(schema.Properties, func(_ string, field *jsonschema.Schema) bool { return field.Description == "" })
-	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return schema.Properties[name] == nil })
-	schema.Required = []string{"command"}
-	return schema
-}
-
 type jobRef struct {
 	JobID string `json:"job_id" jsonschema:"the id that execute_command gave"`
 }
@@ -44,48 +26,47 @@ type jobWait struct {
 	Until string   `json:"until,omitempty" jsonschema:"a regular expression; answer once a new line matches"`
 }
 
-func (s *server) addCommandTools(tools *sdk.Server) {
-	add(tools, "execute_command", doesAnything,
+func (s *server) addCommandTools() {
+	add(s, "execute_command", doesAnything,
 		"Run a shell command. Small output comes back whole. Big output is saved, and comes back as its start, the lines that most "+
 			"likely explain a failure, its end, and the log's path. A command that runs long goes on as a job: follow it with wait_job. "+
 			"For a server, set until to its ready line. There is no terminal, and no state carries over between calls.", s.execute)
-	add(tools, "wait_job", reads,
+	add(s, "wait_job", reads,
 		"Wait for a job. While it runs, this gives only output not yet shown. Once it has ended, it gives the exit code and a preview of all its output.",
 		s.waitJob)
-	add(tools, "kill_job", destroys, "Stop a job and every process that it started.", s.killJob)
-	add(tools, "list_jobs", reads, "List jobs, newest first, with their commands and how they ended.", s.listJobs)
+	add(s, "kill_job", destroys, "Stop a job and every process that it started.", s.killJob)
+	add(s, "list_jobs", reads, "List jobs, newest first, with their commands and how they ended.", s.listJobs)
 }
 
-func (s *server) execute(ctx context.Context, in spill.Request) (string, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.closing, cancel)()
+func (s *server) execute(ctx context.Context, in spill.Request) (string, api.Result, error) {
+	ctx, release := commandContext(ctx, in.Wait)
+	defer release()
 	in.Subject, in.Session, in.Wait = s.Subject, s.Session, cmp.Or(in.Wait, defaultWait)
 	in.MaxOutputSize = cmp.Or(in.MaxOutputSize, s.Budget)
 	var err error
-	if in.Cwd, err = filepath.Abs(in.Cwd); err != nil {
-		return "", err
+	if in.Cwd, err = s.workDir.resolve(in.Cwd); err != nil {
+		return "", api.Result{}, err
 	}
 	task := supervisor.Task{Spec: spill.Spec{Request: in, Text: true}, Target: s.target}
 	return describe(supervisor.Start(ctx, task, supervisor.Process{Tethered: true}))
 }
 
-func (s *server) waitJob(ctx context.Context, in jobWait) (string, error) {
+func (s *server) waitJob(ctx context.Context, in jobWait) (string, api.Result, error) {
 	wait := cmp.Or(in.Wait, new(defaultWait))
 	return describe(jobs.Wait(ctx, s.target, s.daemon, api.JobWait{JobRef: api.JobRef{ID: in.JobID, MaxOutputSize: s.Budget}, Wait: wait, Until: in.Until}))
 }
 
-func (s *server) killJob(ctx context.Context, in jobRef) (string, error) {
+func (s *server) killJob(ctx context.Context, in jobRef) (string, api.Result, error) {
 	return describe(jobs.Kill(ctx, s.target, s.daemon, api.JobRef{ID: in.JobID, MaxOutputSize: s.Budget}))
 }
 
-func (s *server) listJobs(ctx context.Context, _ struct{}) (string, error) {
+func (s *server) listJobs(ctx context.Context, _ struct{}) (string, api.JobList, error) {
 	reply, err := client.Call(ctx, s.daemon, api.ListJobs, api.JobQuery{Subject: s.Subject})
 	var lines []string
 	for _, job := range reply.Jobs {
 		lines = append(lines, fmt.Sprintf("%s  %s  %s  %.100q", job.ID, job.Outcome(), job.Cwd, job.Command))
 	}
-	return page(lines, "jobs"), err
+	return page(lines, "jobs"), reply, err
 }
 
 // page keeps a list within the budget.
@@ -102,7 +83,7 @@ func page(lines []string, what string) string {
 }
 
 // describe puts the status first, where no cut by the harness can take it.
-func describe(r api.Result, err error) (string, error) {
+func describe(r api.Result, err error) (string, api.Result, error) {
 	var text strings.Builder
 	switch {
 	case r.Running && r.JobID != "":
@@ -123,5 +104,5 @@ func describe(r api.Result, err error) (string, error) {
 			fmt.Fprintf(&text, "--- %s ---\n%s\n", stream[0], strings.TrimSuffix(stream[1], "\n"))
 		}
 	}
-	return text.String(), err
+	return text.String(), r, err
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"spillway/daemon/api"
 	"spillway/daemon/client"
 )
@@ -31,12 +29,17 @@ type logQuery struct {
 	Failed bool `json:"failed,omitempty" jsonschema:"only commands that failed"`
 }
 
-func (s *server) addLogTools(tools *sdk.Server) {
-	add(tools, "read_log", reads,
+type logList struct {
+	Logs []api.Log `json:"logs"`
+	More bool      `json:"more" jsonschema:"there are older logs than these"`
+}
+
+func (s *server) addLogTools() {
+	add(s, "read_log", reads,
 		"Read part of a saved log, such as the lines that a preview marked as omitted. If the range does not fit, the answer ends with the range to ask for next.",
 		s.readLog)
-	add(tools, "grep_log", reads, "Search saved logs, ignoring colour codes. Gives numbered lines, and a window on a giant line.", s.grepLog)
-	add(tools, "list_logs", reads, "List saved logs, newest first, with their commands and how they ended.", s.listLogs)
+	add(s, "grep_log", reads, "Search saved logs, ignoring colour codes. Gives numbered lines, and a window on a giant line.", s.grepLog)
+	add(s, "list_logs", reads, "List saved logs, newest first, with their commands and how they ended.", s.listLogs)
 }
 
 func (s *server) logRef(log string) api.LogRef {
@@ -46,19 +49,19 @@ func (s *server) logRef(log string) api.LogRef {
 	return api.LogRef{Log: log}
 }
 
-func (s *server) readLog(ctx context.Context, in logRead) (string, error) {
+func (s *server) readLog(ctx context.Context, in logRead) (string, api.ReadReply, error) {
 	reply, err := client.Call(ctx, s.daemon, api.ReadLog, api.Read{
 		LogRef: s.logRef(in.Log), Span: api.Span{Lines: in.Lines, Bytes: in.Bytes}, MaxOutputSize: cmp.Or(in.MaxOutputSize, s.Budget),
 	})
-	return withNotice(reply.Notice, reply.Text), err
+	return withNotice(reply.Notice, reply.Text), reply, err
 }
 
-func (s *server) grepLog(ctx context.Context, in logGrep) (string, error) {
+func (s *server) grepLog(ctx context.Context, in logGrep) (string, api.GrepReply, error) {
 	reply, err := client.Call(ctx, s.daemon, api.GrepLogs, api.Grep{
 		LogRef: s.logRef(in.Log), Pattern: in.Pattern, Context: in.Context, IgnoreCase: in.IgnoreCase, MaxMatches: in.MaxMatches, From: in.From,
 		MaxOutputSize: s.Budget,
 	})
-	return withNotice(reply.Notice, cmp.Or(reply.Text, "no matches")), err
+	return withNotice(reply.Notice, cmp.Or(reply.Text, "no matches")), reply, err
 }
 
 func withNotice(notice, text string) string {
@@ -68,11 +71,11 @@ func withNotice(notice, text string) string {
 	return notice + "\n" + text
 }
 
-func (s *server) listLogs(ctx context.Context, in logQuery) (string, error) {
+func (s *server) listLogs(ctx context.Context, in logQuery) (string, logList, error) {
 	reply, err := client.Call(ctx, s.daemon, api.ListLogs, api.LogQuery{Subject: s.Subject, Failed: in.Failed})
 	var lines []string
 	for _, log := range reply.Logs {
 		lines = append(lines, fmt.Sprintf("%s  %s  %d bytes  %s  %.100q", log.ID, log.Outcome(), log.Bytes, log.Cwd, log.Command))
 	}
-	return page(lines, "logs"), err
+	return page(lines, "logs"), logList{Logs: reply.Logs, More: reply.Next != nil}, err
 }

@@ -25,56 +25,35 @@ type Caller struct {
 	Subject, Session string
 	// Budget is for a call that gives no max_output_size. 0 means the default.
 	Budget int
+	// Structured adds output schemas and structured content, for a program. It is not the default
+	// because Claude Code and Codex would show a model that JSON in place of the text.
+	Structured bool
 }
 
 // server runs commands itself, in its own directory and environment, and asks the daemon for the rest.
 type server struct {
 	Caller
-	target launch.Target
-	daemon *client.Client
-	// closing ends with the connection, and stops the commands that still owe a reply.
+	target  launch.Target
+	daemon  *client.Client
+	tools   *sdk.Server
+	workDir workDir
+	// closing ends when the server is told to stop, and ends the calls that still owe a reply.
 	closing context.Context
 }
 
 // Serve answers on standard input and output until the client goes away or ctx ends.
 func Serve(ctx context.Context, target launch.Target, caller Caller, version string) error {
 	caller.Session = spill.OwnSession(caller.Session, "mcp-"+history.NewID())
-	s := &server{Caller: caller, target: target, daemon: target.Client(), closing: ctx}
+	s := &server{Caller: caller, target: target, daemon: target.Client(), workDir: currentWorkDir(), closing: ctx}
 	defer s.daemon.Close()
 	deliver.CatchUp(target)
 	defer deliver.CatchUp(target)
-	tools := sdk.NewServer(&sdk.Implementation{Name: "spillway", Version: version}, &sdk.ServerOptions{Instructions: instructions})
-	s.addCommandTools(tools)
-	s.addLogTools(tools)
-	s.addArtifactTools(tools)
-	if err := tools.Run(ctx, newStdio(os.Stdin, os.Stdout)); ctx.Err() == nil && !errors.Is(err, io.EOF) {
+	s.tools = sdk.NewServer(&sdk.Implementation{Name: "spillway", Version: version}, &sdk.ServerOptions{Instructions: instructions})
+	s.addCommandTools()
+	s.addLogTools()
+	s.addArtifactTools()
+	if err := s.tools.Run(ctx, newStdio(os.Stdin, os.Stdout)); ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil
-}
-
-// effect is what a tool does to the world, for the harness that must approve it.
-type effect int
-
-const (
-	reads effect = iota
-	destroys
-	doesAnything
-)
-
-// add registers a tool that answers in plain text, which costs a model fewer tokens than JSON does.
-func add[In any](tools *sdk.Server, name string, does effect, description string, handle func(context.Context, In) (string, error)) {
-	tool := &sdk.Tool{Name: name, Description: description, Annotations: &sdk.ToolAnnotations{
-		ReadOnlyHint: does == reads, DestructiveHint: new(does != reads), OpenWorldHint: new(does == doesAnything),
-	}}
-	if _, ok := any(*new(In)).(spill.Request); ok {
-		tool.InputSchema = commandSchema()
-	}
-	sdk.AddTool(tools, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
-		text, err := handle(ctx, in)
-		if err != nil {
-			return nil, nil, err
-		}
-		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil, nil
-	})
 }
