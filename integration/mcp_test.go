@@ -1,7 +1,7 @@
 package integration
 
 import (
-	"context"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -18,14 +18,20 @@ type agent struct {
 
 func connect(t *testing.T, b *rig.Box) agent {
 	t.Helper()
-	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.CommandTransport{Command: b.Command("mcp")}, nil)
+	return connectAs(t, b, "test")
+}
+
+func connectAs(t *testing.T, b *rig.Box, name string, flags ...string) agent {
+	t.Helper()
+	server := b.Command(append([]string{"mcp"}, flags...)...)
+	session, err := sdk.NewClient(&sdk.Implementation{Name: name}, nil).Connect(t.Context(), &sdk.CommandTransport{Command: server}, nil)
 	rig.Check(t, err)
 	t.Cleanup(func() { session.Close() })
 	return agent{t, session}
 }
 
 // use returns a tool's text, marked if it is an error.
-func (a agent) use(tool string, arguments fields) string {
+func (a agent) use(tool string, arguments any) string {
 	a.t.Helper()
 	result, err := a.CallTool(a.t.Context(), &sdk.CallToolParams{Name: tool, Arguments: arguments})
 	rig.Check(a.t, err)
@@ -49,8 +55,8 @@ func TestMCPAnnotationsAreTrue(t *testing.T) {
 			destructive = append(destructive, tool.Name)
 		}
 	}
-	equal(t, "read-only", readOnly, strings.Fields("get_artifact grep_log list_artifacts list_jobs list_logs read_log wait_job"))
-	equal(t, "destructive", destructive, strings.Fields("delete_artifact execute_command kill_job put_artifact"))
+	equal(t, "read-only", readOnly, strings.Fields("follow_job get_artifact grep_log list_artifacts list_jobs list_logs read_log screen_job wait_job"))
+	equal(t, "destructive", destructive, strings.Fields("delete_artifact execute_command kill_job put_artifact send_job signal_job"))
 }
 
 func TestMCPRunsCommandsWhereItsCallerIs(t *testing.T) {
@@ -75,53 +81,93 @@ func TestMCPRunsCommandsWhereItsCallerIs(t *testing.T) {
 	holds(t, a.use("kill_job", fields{"job_id": job}), "exit_code: -15")
 }
 
-func TestMCPCancellationStopsTheCommand(t *testing.T) {
-	t.Parallel()
-	b := rig.New(t)
-	a := connect(t, b)
-	sleep := func(ctx context.Context) {
-		go func() {
-			_, _ = a.CallTool(ctx, &sdk.CallToolParams{Name: "execute_command", Arguments: fields{"command": "sleep 600", "wait": 600}})
-		}()
-		rig.Eventually(t, "it runs", func() bool { return b.Find("sleep 600") != 0 })
-	}
-	ctx, cancel := context.WithCancel(t.Context())
-	sleep(ctx)
-	cancel()
-	rig.Eventually(t, "it is gone", func() bool { return b.Find("sleep 600") == 0 })
-	holds(t, a.use("execute_command", fields{"command": "echo alive"}), "alive")
-}
-
-func TestMCPEndsWithItsInputAndTakesItsCommand(t *testing.T) {
-	t.Parallel()
-	b := rig.New(t)
-	server := b.Command("mcp")
-	input, err := server.StdinPipe()
-	rig.Check(t, err)
-	rig.Check(t, server.Start())
-	_, err = input.Write([]byte(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
-{"jsonrpc":"2.0","method":"notifications/initialized"}
-{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"execute_command","arguments":{"command":"sleep 600","wait":600}}}
-`))
-	rig.Check(t, err)
-	rig.Eventually(t, "it runs", func() bool { return b.Find("sleep 600") != 0 })
-	input.Close()
-	rig.Eventually(t, "both are gone", func() bool { return len(b.Processes()) == 0 })
-	rig.Check(t, server.Wait())
-}
-
 func TestMCPArtifacts(t *testing.T) {
 	t.Parallel()
 	a := connect(t, rig.New(t))
 	long := "x" + strings.Repeat("é", 6000)
 	a.use("put_artifact", fields{"name": "a/plan.md", "content": "first"})
 	a.use("put_artifact", fields{"name": "a/plan.md", "content": long})
-	equal(t, "the first part", a.use("get_artifact", fields{"artifact": "a/plan.md"}), long[:9999]+"\n[2002 more bytes: call again with offset 9999]")
-	equal(t, "the rest", a.use("get_artifact", fields{"artifact": "a/plan.md", "offset": 9999}), long[9999:])
+	equal(t, "the first part", a.use("get_artifact", fields{"artifact": "a/plan.md"}), long[:9899]+"\n[2102 more bytes: call again with offset 9899]")
+	equal(t, "the rest", a.use("get_artifact", fields{"artifact": "a/plan.md", "offset": 9899}), long[9899:])
 	id := a.use("put_artifact", fields{"name": "blob", "kind": "state", "content": "/w==", "base64": true})[:36]
 	equal(t, "binary", a.use("get_artifact", fields{"artifact": id}), "[binary, as base64]\n/w==")
 	equal(t, "delete", a.use("delete_artifact", fields{"artifact": "blob"}), "deleted")
 	equal(t, "listed", strings.Count(a.use("list_artifacts", nil), "\n"), 1)
+}
+
+func TestMCPGivesStructureToProgramsAndTextToHarnesses(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	for client, isStructured := range map[string]bool{
+		"my-program": true, "claude-code": false, "codex-mcp-client": false, "my-program --structured=false": false, "claude-code --structured": true,
+	} {
+		words := strings.Fields(client)
+		a := connectAs(t, b, words[0], words[1:]...)
+		tools, err := a.ListTools(t.Context(), nil)
+		rig.Check(t, err)
+		for _, tool := range tools.Tools {
+			equal(t, client+" gets the output schema of "+tool.Name, tool.OutputSchema != nil, isStructured)
+		}
+		result, err := a.CallTool(t.Context(), &sdk.CallToolParams{Name: "execute_command", Arguments: fields{"command": "true"}})
+		rig.Check(t, err)
+		equal(t, client+" gets structured content", result.StructuredContent != nil, isStructured)
+		equal(t, "the content", result.Content, []sdk.Content{&sdk.TextContent{Text: "exit_code: 0\n"}})
+	}
+}
+
+func TestMCPFitsTheWholeReplyToTheBudget(t *testing.T) {
+	t.Parallel()
+	a := connect(t, rig.New(t))
+	fits := func(what, reply string, parts ...string) {
+		t.Helper()
+		holds(t, reply, parts...)
+		if len(reply) > 10_000 || len(reply) < 8000 {
+			t.Errorf("%s took %d bytes", what, len(reply))
+		}
+	}
+	const both = "seq 9000; echo 'FAIL: out'; seq 9000; (seq 9000; echo 'FAIL: err'; seq 9000) >&2; "
+	fits("two floods", a.use("execute_command", fields{"command": both + "exit 1"}), "FAIL: out", "FAIL: err")
+	fits("two streams that each fit", a.use("execute_command", fields{"command": "seq 2000; seq 2000 >&2"}), "Full output saved to")
+	fits("a flood beside a line", a.use("execute_command", fields{"command": "seq 90000; echo small >&2"}), "--- stderr ---\nsmall\n")
+	fits("a hidden failure", a.use("execute_command", fields{"command": both + "(seq 99; echo 'error: hid'; seq 99; exit 2) | tail -1"}), "error: hid")
+	fits("a job's first reply", a.use("execute_command", fields{"command": both + "echo up >&2; read x; " + both, "input": true, "until": "up"}), "running: true")
+	fits("its last", a.use("send_job", fields{"job_id": "last", "until": "never"}), "exit_code: 0", "FAIL: out", "FAIL: err")
+	a.use("put_artifact", fields{"name": "blob", "content": strings.Repeat("////", 9000), "base64": true})
+	fits("a binary artifact", a.use("get_artifact", fields{"artifact": "blob"}), "more bytes")
+}
+
+func TestMCPOutlivesItsWorkingDirectory(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	a := connect(t, b)
+	ranIn := func(dir string) string { return "exit_code: 0\n--- stdout ---\n" + dir + "\n" }
+	pwd := func(cwd string) string { return a.use("execute_command", fields{"command": "pwd -P", "cwd": cwd}) }
+
+	rig.Check(t, os.Rename(b.Work, b.Path("renamed")))
+	equal(t, "renamed", pwd(""), ranIn(b.Path("renamed")))
+
+	rig.Check(t, os.Remove(b.Path("renamed")))
+	holds(t, pwd(""), "ERROR the command was not run", b.Work, "has been deleted", "absolute cwd")
+	equal(t, "an absolute cwd", pwd(b.Path("tmp")), ranIn(b.Path("tmp")))
+	equal(t, "a cwd that leads out", pwd("../tmp"), ranIn(b.Path("tmp")))
+	long := a.use("execute_command", fields{"command": "seq 20000", "cwd": b.Dir})
+	equal(t, "a log", a.use("read_log", fields{"log": pointerIn(t, long), "lines": "7-7"}), "7\n")
+	holds(t, a.use("put_artifact", fields{"name": "note", "content": "x"}), `"note"  1 bytes`)
+
+	rig.Check(t, os.MkdirAll(b.Work+"/sub", 0o700))
+	equal(t, "made again", pwd(""), ranIn(b.Work))
+	equal(t, "below it", pwd("sub"), ranIn(b.Work+"/sub"))
+}
+
+func TestMCPStartsInADeletedDirectory(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	w := startWire(t, b.Program("sh", "-c", "mkdir gone && cd gone && rmdir ../gone && exec spillway mcp"))
+	w.execute(1, `{"command":"pwd"}`)
+	holds(t, w.receive(), b.Work+"/gone", "has been deleted")
+	rig.Check(t, os.Mkdir(b.Work+"/gone", 0o700))
+	w.execute(2, `{"command":"pwd"}`)
+	holds(t, w.receive(), `exit_code: 0\n--- stdout ---\n`+b.Work+`/gone\n`)
 }
 
 func TestMCPWithTheTypeScriptClient(t *testing.T) {

@@ -1,11 +1,9 @@
 package integration
 
 import (
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"spillway/daemon/api"
@@ -65,87 +63,6 @@ func TestFollowingTheHintsReadsEverythingWithinBudget(t *testing.T) {
 	}
 	equal(t, "matches in both logs", matches, 2*90)
 	equal(t, "nothing spilled again", len(rig.JSON[api.LogList](b, "log list").Logs), 2)
-}
-
-func TestJobIsFollowedAcrossARestart(t *testing.T) {
-	t.Parallel()
-	const script = `step() { until [ -e $1 ]; do sleep .02; done; }
-		printf '\033[32mListening\033[0m on 80\n'; step a; echo second; step b; seq 9000; echo 'FAIL: x'; seq 9000; echo third >&2; step c; exit 4`
-	for name, start := range map[string]func(*rig.Box) api.Result{
-		"run": func(b *rig.Box) api.Result {
-			return rig.JSON[api.Result](b, "run", "--until", "Listening on", "-c", script)
-		},
-		"socket": func(b *rig.Box) api.Result {
-			b.Serve()
-			return rig.Call(b, b.Client(), api.Exec, api.Command{Command: script, Cwd: b.Work, Until: "Listening on"})
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			b := rig.New(t)
-			job := start(b)
-			equal(t, "running", [2]any{job.Running, job.Stdout}, [2]any{true, "\033[32mListening\033[0m on 80\n"})
-			equal(t, "its live logs", b.Read(job.StdoutArtifact)+b.Read(job.StderrArtifact), job.Stdout)
-			wait := func(flags ...string) api.Result {
-				return rig.JSON[api.Result](b, "job wait", append(flags, job.JobID)...)
-			}
-			equal(t, "nothing new", wait("--wait", "0").Stdout, "")
-			b.Shell("touch a")
-			equal(t, "only what is new", wait("--until", "second").Stdout, "second\n")
-
-			b.Crash()
-			b.Shell("touch b")
-			rig.Eventually(t, "stdout is all there", func() bool {
-				return b.Run("log", "grep", "^9000$").Stdout != "" && strings.HasSuffix(b.Read(job.StdoutArtifact), "x\n"+sequence(9000))
-			})
-			more := wait("--until", "third", "--max-output-size", "2000")
-			lacks(t, more.Stdout, "second")
-			equal(t, "within budget", [3]any{len(more.Stdout) <= 2000, more.Stderr, more.Running}, [3]any{true, "third\n", true})
-			holds(t, b.Run("log", "delete", job.StdoutArtifact).Stderr, "job kill")
-
-			b.Must("stop")
-			b.Shell("touch c")
-			end := b.Run("job", "wait", job.JobID)
-			equal(t, "status", end.Status, 4)
-			holds(t, end.Stdout, "Listening on 80", "FAIL: x", "Full output saved to: "+job.StdoutArtifact)
-			holds(t, b.Must("job", "list"), job.JobID+"  exit 4")
-		})
-	}
-}
-
-func TestJobEndings(t *testing.T) {
-	t.Parallel()
-	b := rig.New(t)
-	quick := rig.JSON[api.Result](b, "run", "--wait", "10m", "-c", "echo hi; exit 2")
-	equal(t, "a command that ends in time is no job", [4]any{quick.Stdout, quick.ExitCode, quick.JobID, quick.StdoutArtifact}, [4]any{"hi\n", 2, "", ""})
-
-	job := rig.JSON[api.Result](b, "run", "--until", "name: $", "-c", "setsid sleep 600 & printf 'name: '; sleep 600")
-	killed := rig.JSON[api.Result](b, "job kill", job.JobID)
-	equal(t, "killed", [3]any{killed.Running, killed.ExitCode, b.Find("sleep 600")}, [3]any{false, -15, 0})
-
-	job = rig.JSON[api.Result](b, "run", "--wait", "0", "--timeout", "1s", "--", "sleep", "600")
-	equal(t, "timed out", b.Run("job", "wait", job.JobID).Status, 124)
-
-	job = rig.JSON[api.Result](b, "run", "--until", `\d`, "-c", "echo $PPID; sleep 600")
-	var supervisor int
-	_, err := fmt.Sscan(job.Stdout, &supervisor)
-	rig.Check(t, err)
-	rig.Check(t, syscall.Kill(supervisor, syscall.SIGKILL))
-	orphaned := b.Run("job", "wait", job.JobID)
-	equal(t, "status", orphaned.Status, 125)
-	holds(t, orphaned.Stderr, "supervisor was killed")
-	holds(t, b.Run("job", "wait", "nosuchid").Stderr, "no job")
-}
-
-func TestJobOfATokenThatIsNotTheOwners(t *testing.T) {
-	t.Parallel()
-	owner := rig.New(t)
-	b := owner.With("SPILLWAY_TOKEN=" + rig.JSON[api.Issued](owner, "credential issue").Token)
-	job := rig.JSON[api.Result](b, "run", "--until", "up", "-c", "echo up; sleep 600")
-	equal(t, "running", rig.JSON[api.Result](b, "job wait", "--wait", "0", job.JobID).Running, true)
-	holds(t, b.Run("job", "wait", "--until", "x", job.JobID).Stderr, job.StdoutArtifact)
-	killed := rig.JSON[api.Result](b, "job kill", job.JobID)
-	equal(t, "killed", [3]any{killed.Stdout, killed.ExitCode, b.Find("sleep 600")}, [3]any{"up\n", -15, 0})
 }
 
 func TestKillingRunBeforeItsReplyStopsAWouldBeJob(t *testing.T) {

@@ -42,7 +42,7 @@ type Request struct {
 	Cwd     string            `json:"cwd,omitempty" jsonschema:"the directory to run in; by default the workspace"`
 	Env     map[string]string `json:"env,omitempty" jsonschema:"variables to add to the environment"`
 	Timeout float64           `json:"timeout,omitempty" jsonschema:"seconds after which the command is stopped; by default never"`
-	Wait    float64           `json:"wait,omitempty" jsonschema:"seconds to wait before the command goes on as a job; by default 50"`
+	Wait    float64           `json:"wait,omitempty" jsonschema:"seconds to wait before the command goes on as a job; by default 50, or with tty until it prompts"`
 	Until   string            `json:"until,omitempty" jsonschema:"a regular expression; once a line matches, the command goes on as a job"`
 	Merge   bool              `json:"merge,omitempty" jsonschema:"take stderr into stdout, in order"`
 	TTY     bool              `json:"tty,omitempty" jsonschema:"run on a terminal, as one stream, for a program that prompts or buffers; talk to it with send_job"`
@@ -51,7 +51,7 @@ type Request struct {
 	// AsWritten runs a shell line without observing its stages.
 	AsWritten bool `json:"as_written,omitempty" jsonschema:"do not look into the line's pipes for hidden failures"`
 
-	MaxOutputSize int    `json:"max_output_size,omitempty" jsonschema:"bytes to show of each stream; by default 10000"`
+	MaxOutputSize int    `json:"max_output_size,omitempty" jsonschema:"bytes to show; by default 10000"`
 	Spill         *bool  `json:"spill,omitempty"`
 	SpillDir      string `json:"spill_dir,omitempty"`
 	Redact        *bool  `json:"redact,omitempty"`

@@ -4,16 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"spillway/daemon/api"
-	"spillway/daemon/client"
 	"spillway/daemon/supervisor"
 	"spillway/spill"
 )
@@ -21,70 +14,34 @@ import (
 // defaultWait, in seconds, is under the minute that harnesses allow a tool call.
 const defaultWait = 50.0
 
-// commandSchema offers a model only those fields of a request that describe themselves.
-func commandSchema() *jsonschema.Schema {
-	schema, err := jsonschema.For[spill.Request](nil)
-	if err != nil {
-		panic(err) // the type is fixed at compile time
-	}
-	maps.DeleteFunc(schema.Properties, func(_ string, field *jsonschema.Schema) bool { return field.Description == "" })
-	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return schema.Properties[name] == nil })
-	schema.Required = []string{"command"}
-	return schema
-}
-
-type jobRef struct {
-	JobID string `json:"job_id" jsonschema:"the id that execute_command gave"`
-}
-
-type jobWait struct {
-	jobRef
-	Wait  *float64 `json:"wait,omitempty" jsonschema:"seconds to wait at most; by default 50"`
-	Until string   `json:"until,omitempty" jsonschema:"a regular expression; answer once a new line matches"`
-}
-
-func (s *server) addCommandTools(tools *sdk.Server) {
-	add(tools, "execute_command", doesAnything,
+func (s *server) addCommandTools() {
+	add(s, "execute_command", doesAnything,
 		"Run a shell command. Small output comes back whole. Big output is saved, and comes back as its start, the lines that most "+
 			"likely explain a failure, its end, and the log's path. A command that runs long goes on as a job: follow it with wait_job. "+
-			"For a server, set until to its ready line. There is no terminal, and no state carries over between calls.", s.execute)
-	add(tools, "wait_job", reads,
-		"Wait for a job. While it runs, this gives only output not yet shown. Once it has ended, it gives the exit code and a preview of all its output.",
-		s.waitJob)
-	add(tools, "kill_job", destroys, "Stop a job and every process that it started.", s.killJob)
-	add(tools, "list_jobs", reads, "List jobs, newest first, with their commands and how they ended.", s.listJobs)
+			"For a server, set until to its ready line. For a REPL, a debugger or a prompt, set tty. No state carries over between calls.", s.execute)
 }
 
-func (s *server) execute(ctx context.Context, in spill.Request) (string, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.closing, cancel)()
-	in.Subject, in.Session, in.Wait = s.Subject, s.Session, cmp.Or(in.Wait, defaultWait)
-	in.MaxOutputSize = cmp.Or(in.MaxOutputSize, s.Budget)
+func (s *server) execute(ctx context.Context, in spill.Request) (string, api.Result, error) {
+	ctx, release := commandContext(ctx, in.Wait)
+	defer release()
+	in.Subject, in.Session, in.MaxOutputSize = s.Subject, s.Session, s.outputBudget(in.MaxOutputSize)
 	var err error
-	if in.Cwd, err = filepath.Abs(in.Cwd); err != nil {
-		return "", err
+	if in.Cwd, err = s.workDir.resolve(in.Cwd); err != nil {
+		return "", api.Result{}, err
 	}
-	task := supervisor.Task{Spec: spill.Spec{Request: in, Text: true}, Target: s.target}
+	task := supervisor.Task{Spec: spill.Spec{Request: in, Text: true, SharedBudget: true, DefaultWait: defaultWait}, Target: s.target}
 	return describe(supervisor.Start(ctx, task, supervisor.Process{Tethered: true}))
 }
 
-func (s *server) waitJob(ctx context.Context, in jobWait) (string, error) {
-	wait := cmp.Or(in.Wait, new(defaultWait))
-	return describe(s.daemon.WaitJob(ctx, api.JobWait{JobRef: api.JobRef{JobName: api.JobName{ID: in.JobID, Session: s.Session}, MaxOutputSize: s.Budget}, Wait: wait, Until: in.Until}))
-}
-
-func (s *server) killJob(ctx context.Context, in jobRef) (string, error) {
-	return describe(client.Call(ctx, s.daemon, api.KillJob, api.JobRef{JobName: api.JobName{ID: in.JobID, Session: s.Session}, MaxOutputSize: s.Budget}))
-}
-
-func (s *server) listJobs(ctx context.Context, _ struct{}) (string, error) {
-	reply, err := client.Call(ctx, s.daemon, api.ListJobs, api.JobQuery{Subject: s.Subject})
-	var lines []string
-	for _, job := range reply.Jobs {
-		lines = append(lines, fmt.Sprintf("%s  %s  %s  %.100q", job.ID, job.Outcome(), job.Cwd, job.Command))
+// outputBudget is what a reply's budget leaves for both streams, after the lines that describe adds.
+// The budget is the whole reply's, because Codex cuts the middle out of one that passes 12,000 bytes.
+func (s *server) outputBudget(asked int) int {
+	const ownLines = 400
+	budget := cmp.Or(asked, s.Budget, spill.DefaultBudget)
+	if budget < 0 || budget > spill.MaxBudget {
+		return budget // it is refused, with the caller's own number
 	}
-	return page(lines, "jobs"), err
+	return budget - min(ownLines, budget/4)
 }
 
 // page keeps a list within the budget.
@@ -101,26 +58,32 @@ func page(lines []string, what string) string {
 }
 
 // describe puts the status first, where no cut by the harness can take it.
-func describe(r api.Result, err error) (string, error) {
+func describe(r api.Result, err error) (string, api.Result, error) {
 	var text strings.Builder
-	switch {
-	case r.Running && r.JobID != "":
-		fmt.Fprintf(&text, "running: true\njob_id: %s\n", r.JobID)
-	case !r.Running:
-		fmt.Fprintf(&text, "exit_code: %d\n", r.ExitCode)
-	}
-	if r.TimedOut {
-		text.WriteString("timed_out: true\n")
-	}
-	for _, field := range [][2]string{{"error", r.Error}, {"stdout_artifact", r.StdoutArtifact}, {"stderr_artifact", r.StderrArtifact}} {
-		if field[1] != "" {
-			fmt.Fprintf(&text, "%s: %s\n", field[0], field[1])
+	field := func(name string, value any, applies bool) {
+		if applies {
+			fmt.Fprintf(&text, "%s: %v\n", name, value)
 		}
 	}
+	field("running", true, r.Running && r.JobID != "")
+	field("exit_code", r.ExitCode, !r.Running)
+	field("job_id", r.JobID, r.JobID != "" && (r.Running || r.Background))
+	field("background", true, r.Background)
+	field("timed_out", true, r.TimedOut)
+	if r.Matched != nil {
+		field("matched", *r.Matched, true)
+	}
+	if r.Offset != nil {
+		field("offset", *r.Offset, true)
+	}
+	field("error", r.Error, r.Error != "")
+	// A preview has its own pointer.
+	field("stdout_artifact", r.StdoutArtifact, !strings.Contains(r.Stdout, r.StdoutArtifact))
+	field("stderr_artifact", r.StderrArtifact, !strings.Contains(r.Stderr, r.StderrArtifact))
 	for _, stream := range [][2]string{{"stdout", r.Stdout}, {"stderr", r.Stderr}} {
 		if stream[1] != "" {
 			fmt.Fprintf(&text, "--- %s ---\n%s\n", stream[0], strings.TrimSuffix(stream[1], "\n"))
 		}
 	}
-	return text.String(), err
+	return text.String(), r, err
 }

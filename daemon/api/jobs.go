@@ -74,6 +74,8 @@ type JobWait struct {
 	JobRef
 	Wait  *float64 `json:"wait,omitempty"`
 	Until string   `json:"until,omitempty"`
+	// AnyOutput also ends the wait as soon as there is any new output.
+	AnyOutput bool `json:"any_output,omitempty"`
 }
 
 // JobSend writes to a job's input, and then waits as JobWait does. With no Until, it waits only until the job has gone quiet.

@@ -40,6 +40,7 @@ func (g *guest) Attach(job history.Run, serve func(io.ReadWriteCloser)) (detach 
 	}
 	// The first try comes before the job's reply, so that the job is listed by then.
 	t, conn := g.Target, connect(g.Target)
+	g.attached = conn != nil
 	go func() {
 		for t.NoAutostart = true; ctx.Err() == nil; conn = connect(t) {
 			if conn != nil {

@@ -36,6 +36,8 @@ type guest struct {
 	// printed holds the logs whose local path was given out, and stored the pointers of those uploaded, by name.
 	printed map[string]bool
 	stored  map[string]string
+	// attached is set once the daemon has the run as a job, through which an erasure reaches its live logs.
+	attached bool
 	// failed is why an upload failed. This command then tries no other.
 	failed error
 }
@@ -82,7 +84,7 @@ func (g *guest) Deliver(key logdir.Key) map[string]spill.Delivery {
 			}
 		}
 		if d.Pointer = g.stored[log.Name]; d.Pointer == "" {
-			g.printed[log.Name], d.LocalCopy = true, true
+			g.printed[log.Name], d.LocalCopy = true, !g.attached || log.End != nil
 		}
 		deliveries[log.Name] = d
 	}

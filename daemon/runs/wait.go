@@ -65,8 +65,9 @@ func (x *Index) newWait(c Caller, j job, in api.JobWait, defaultSeconds float64)
 		for range jobStreams {
 			w.watchers = append(w.watchers, retrieve.NewWatcher(pattern, w.matches))
 		}
-		w.forAllProcesses = true // a server that was started with & has yet to print its ready line
 	}
+	// A server that was started with & has yet to print its ready line when its command ends.
+	w.forAllProcesses = in.Until != "" || in.AnyOutput
 	if j.run == nil {
 		return w, nil
 	}
@@ -107,6 +108,8 @@ func (w *wait) isOver(quietFor time.Duration) bool {
 	switch {
 	case len(w.matches) > 0 || w.job.over():
 		return true
+	case w.request.AnyOutput && w.watched != w.start:
+		return true
 	case w.forQuiet && w.watched == w.end:
 		return quietFor >= spill.QuietIfSilent
 	case w.forQuiet:
@@ -117,7 +120,7 @@ func (w *wait) isOver(quietFor time.Duration) bool {
 
 // watch takes in the job's new output, if the wait depends on that.
 func (w *wait) watch() error {
-	if w.watchers == nil && !w.forQuiet {
+	if w.watchers == nil && !w.forQuiet && !w.request.AnyOutput {
 		return nil
 	}
 	all, err := w.openOutputs(w.job, w.watched, true)

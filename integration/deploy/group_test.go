@@ -115,7 +115,9 @@ func TestGuestJobKeepsItsPointer(t *testing.T) {
 		guest := m.invite(m.guest)
 		job := rig.JSON[api.Result](guest, "run", "--until", "^10000$", "--merge", "--subject", "ada", "-c", pausing)
 		equal(t, "the live log", m.sh(guest, "head -1 "+job.StdoutArtifact), "1")
-		equal(t, "the jobs, while it runs", len(rig.JSON[api.JobList](guest, "job list").Jobs), 0)
+		equal(t, "the job is listed", rig.JSON[api.JobList](guest, "job list").Jobs[0].ID, job.JobID)
+		contains(t, m.app.Must("job", "wait", job.JobID, "--until", "^10000$", "--session", "other"), "10000\n")
+		contains(t, m.app.Run("job", "signal", job.JobID, "INT").Stderr, "another user")
 
 		resume(guest)
 		rig.Eventually(t, "the log has moved to the store", func() bool { return m.localCopies() == "0" })

@@ -54,6 +54,17 @@ func TestOrdinaryPasswordIsMaskedInTheLineAlone(t *testing.T) {
 	}
 }
 
+func TestWhatIsSentToAJobIsMaskedInTheLine(t *testing.T) {
+	for _, text := range []string{
+		"spillway job send last «hunter»", "cd x && /bin/spillway job send --until '>>>' abcd1234 «'a b'» --key enter; ls", "sh -c «'spillway job send last y'»",
+		"«echo» «hunter» | spillway job send last -", "spillway job send last --key «y»", "spillway job wait last", "git send job mail",
+	} {
+		if e := (example{text: text}); Command(e.input(), Secrets{}) != e.want() {
+			t.Errorf("%s became %s", e.input(), Command(e.input(), Secrets{}))
+		}
+	}
+}
+
 func TestTextThatOnlyLooksLikeAnAssignmentIsNotStanding(t *testing.T) {
 	const secret = "Zq8vN3xLp0Tt"
 	for _, line := range []string{"echo DB_PASSWORD=" + secret, "cat >x <<E\ncurl -u a:" + secret + "\nE", "curl -b sid=" + secret} {
