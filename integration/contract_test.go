@@ -115,8 +115,10 @@ func TestAccessLevels(t *testing.T) {
 	for route, lowest := range map[string]int{
 		"artifacts/get": 0, "artifacts/list": 0, "exports": 0, "exports/tar": 0, "logs/list": 0, "logs/read": 0, "logs/grep": 0, "jobs/list": 0, "runs/list": 0,
 		"artifacts/put": 1, "artifacts/delete": 1, "spills": 1, "logs/delete": 1, "runs/upload": 1,
+		"jobs/wait": 0, "jobs/follow": 0, "jobs/screen": 0,
+		"jobs/attach": 1, "jobs/kill": 1, "jobs/send": 1, "jobs/signal": 1, // the job decides whether these take more
 		"erasures": 2,
-		"exec":     3, "jobs/kill": 3, "runs/adopt": 3, "audit/list": 3, "backups": 3, "projects/create": 3, "projects/list": 3,
+		"exec":     3, "runs/adopt": 3, "audit/list": 3, "backups": 3, "projects/create": 3, "projects/list": 3,
 		"projects/retention": 3, "credentials/issue": 3, "credentials/list": 3, "credentials/revoke": 3,
 	} {
 		for level, who := range ladder {

@@ -144,7 +144,7 @@ func TestNoticeComesWhereverAMaskShows(t *testing.T) {
 	holds(t, b.Must("job", "wait", job, "--until", "is"), stars(standingSecret), maskNotice)
 	check("while it runs")
 	b.Shell("touch release")
-	holds(t, b.Must("job", "wait", job), stars(standingSecret), maskNotice)
+	holds(t, b.Must("job", "wait", job, "--offset", "0"), stars(standingSecret), maskNotice)
 	check("once it has ended")
 	holds(t, connect(t, b).use("read_log", fields{"log": job}), maskNotice)
 }

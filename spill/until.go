@@ -59,8 +59,9 @@ func (p *pipeline) printed() (bytes int64) {
 }
 
 const (
-	// QuietAfter is how long a job must print nothing to count as quiet, and QuietIfSilent the same if it has not begun to print.
-	QuietAfter    = 400 * time.Millisecond
+	// QuietAfter is how long a job must print nothing to count as quiet.
+	QuietAfter = 400 * time.Millisecond
+	// QuietIfSilent is the same for one that has not begun to print.
 	QuietIfSilent = 1500 * time.Millisecond
 	// interactiveWait, in seconds, is the wait of a command that can be talked to, if its caller gave neither wait nor until.
 	interactiveWait = 30

@@ -13,8 +13,12 @@ func hideSentText(masked []byte, line string, depth int) {
 		return
 	}
 	words := splitWords(line)
-	for start, end := 0, 0; start < len(words); start = end {
-		for end = start + 1; end < len(words) && !words[end].first; {
+	for start := range words {
+		if !words[start].first {
+			continue
+		}
+		end := start + 1
+		for end < len(words) && !words[end].first {
 			end++
 		}
 		sent, readsInput := sentWords(words[start:end])

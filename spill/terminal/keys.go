@@ -28,13 +28,13 @@ func Key(name string, applicationForm bool) (string, error) {
 	}
 	plain := strings.NewReplacer("+", "-", "_", "-", " ", "-").Replace(strings.ToLower(name))
 	if sent, found := keys[plain]; found {
-		if applicationForm && len(sent) == 3 && strings.Contains("ABCDHF", sent[2:]) {
+		if applicationForm && len(sent) == 3 && strings.ContainsAny(sent[2:], "ABCDHF") {
 			return "\x1bO" + sent[2:], nil
 		}
 		return sent, nil
 	}
 	for _, prefix := range []string{"ctrl-", "control-", "c-", "^"} {
-		if letter, found := strings.CutPrefix(plain, prefix); found && len(letter) == 1 && strings.Contains(`abcdefghijklmnopqrstuvwxyz[\]`, letter) {
+		if letter, found := strings.CutPrefix(plain, prefix); found && len(letter) == 1 && strings.ContainsAny(letter, `abcdefghijklmnopqrstuvwxyz[\]`) {
 			return string(letter[0] & 0x1f), nil
 		}
 	}
