@@ -22,6 +22,10 @@ func arrange(app *cli.App, args []string) (arranged []string, leaf string) {
 		case arg == "--":
 			operands, rest = append(operands, rest[1:]...), rest[:1]
 		case len(arg) > 1 && arg[0] == '-':
+			if switches := splitSwitches(command.Flags, arg); switches != nil {
+				flags = append(flags, switches...)
+				continue
+			}
 			if len(arg) > 2 && findFlag(command.Flags, arg[1:2]) != nil && strings.Trim(arg[2:], "0123456789") == "" {
 				arg = arg[:2] + "=" + arg[2:] // grep's -C2
 			}
@@ -47,6 +51,17 @@ func arrange(app *cli.App, args []string) (arranged []string, leaf string) {
 		flags = nil
 	}
 	return slices.Concat(args[:1], names, flags, operands), command.Name
+}
+
+// splitSwitches turns grep's -ivc into three flags. It returns nil unless each letter is a switch.
+func splitSwitches(flags []cli.Flag, arg string) (switches []string) {
+	for _, letter := range arg[1:] {
+		if _, isSwitch := findFlag(flags, string(letter)).(*cli.BoolFlag); !isSwitch {
+			return nil
+		}
+		switches = append(switches, "-"+string(letter))
+	}
+	return switches
 }
 
 func findFlag(flags []cli.Flag, name string) cli.Flag {

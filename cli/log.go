@@ -28,6 +28,7 @@ func logCommand() *cli.Command {
 				Flags: []cli.Flag{
 					&cli.StringFlag{Name: "lines", Usage: "a `RANGE` of lines from 1, such as 400-450 or 400-"},
 					&cli.StringFlag{Name: "bytes", Usage: "a `RANGE` of bytes from 0, as saved"},
+					&cli.Int64Flag{Name: "tail", Usage: "the last `N` lines", DefaultText: "none"},
 					budgetFlag(), jsonFlag(),
 				},
 			},
@@ -38,6 +39,8 @@ func logCommand() *cli.Command {
 					&cli.IntFlag{Name: "max-matches", Aliases: []string{"m", "max-count"}, Usage: "stop after `N` matches", DefaultText: "100"},
 					&cli.BoolFlag{Name: "ignore-case", Aliases: []string{"i"}, Usage: "match either case"},
 					&cli.BoolFlag{Name: "fixed", Aliases: []string{"F"}, Usage: "take PATTERN as plain text, not as a regular expression"},
+					&cli.BoolFlag{Name: "invert", Aliases: []string{"v", "invert-match"}, Usage: "select the lines that do not match"},
+					&cli.BoolFlag{Name: "count", Aliases: []string{"c"}, Usage: "print the number of selected lines"},
 					&cli.StringFlag{Name: "from", Usage: "go on from `ID:LINE`, as the last answer said"},
 					// What grep needs these for is always on here, but hands type them.
 					&cli.BoolFlag{Name: "n", Aliases: []string{"E", "a"}, Hidden: true},
@@ -83,9 +86,11 @@ func readLog(c *cli.Context, daemon *client.Client) error {
 	if err := cmp.Or(err, wantArgs(c, 1, 1)); err != nil {
 		return err
 	}
-	reply, err := client.Call(c.Context, daemon, api.ReadLog, api.Read{
-		LogRef: logRef(c, 0), Span: api.Span{Lines: c.String("lines"), Bytes: c.String("bytes")}, MaxOutputSize: room,
-	})
+	request := api.Read{LogRef: logRef(c, 0), Span: api.Span{Lines: c.String("lines"), Bytes: c.String("bytes")}, MaxOutputSize: room}
+	if c.IsSet("tail") {
+		request.Tail = new(c.Int64("tail"))
+	}
+	reply, err := client.Call(c.Context, daemon, api.ReadLog, request)
 	if err != nil {
 		return err
 	}
@@ -108,7 +113,7 @@ func grepLogs(c *cli.Context, daemon *client.Client) error {
 		return err
 	}
 	reply, err := client.Call(c.Context, daemon, api.GrepLogs, api.Grep{
-		LogRef: logRef(c, 1), Pattern: c.Args().First(), IgnoreCase: c.Bool("ignore-case"), Fixed: c.Bool("fixed"),
+		LogRef: logRef(c, 1), Pattern: c.Args().First(), IgnoreCase: c.Bool("ignore-case"), Fixed: c.Bool("fixed"), Invert: c.Bool("invert"), Count: c.Bool("count"),
 		Context: c.Int("context"), MaxMatches: c.Int("max-matches"), From: c.String("from"), MaxOutputSize: room,
 	})
 	if err == nil {

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"encoding/base64"
 	"net/http"
 
@@ -14,7 +15,18 @@ func asActor[Request, Reply any](handle func(store.Actor, Request) (Reply, error
 }
 
 func (d *daemon) grepLogs(c *call, in api.Grep) (api.GrepReply, error) {
-	return d.runs.GrepLogs(c.ctx(), c.Actor, in)
+	// A search may take minutes, and neither a client that has gone nor a stop is to wait for it.
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(c.ctx()))
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-d.stopping:
+			cancel(errStopping())
+		case <-c.ctx().Done():
+			cancel(api.Unavailable.Errorf("the connection closed"))
+		}
+	}()
+	return d.runs.GrepLogs(ctx, c.Actor, in)
 }
 
 // upload reads the description of a guest's run.

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -108,4 +109,60 @@ func TestReadKeepsItsBudgetWhereARunWouldNot(t *testing.T) {
 	b.Shell(`printf 'not ok 9001 - divides\n  error: expected 2, got 3\n' >>report`)
 	holds(t, b.Run("run", "-c", "cat report missing 2>&1").Stdout, "\nok 200 - adds\n", "cat: missing")
 	lacks(t, b.Run("run", "-c", "cat report; exit 1").Stdout, "\nok 200 - adds\n")
+}
+
+func TestGrepInvertsAndCounts(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	b.Must("run", "-c", "seq 9000")
+	big := rig.JSON[api.Result](b, "run", "-c", `seq 900000; printf 'Er\033[1mror\n'`).StdoutArtifact
+	b.Must("run", "-c", "yes | head -9000; seq 9000 | tr 0-9 a-j")
+	equal(t, "a count", b.Must("log", "grep", "-c", "00000$", big), "9\n")
+	equal(t, "switches in one word", b.Must("log", "grep", "-ic", "error", big), "1\n")
+	equal(t, "a count with a limit", b.Must("log", "grep", "-c", "-m5", "1", big), "5\n")
+	equal(t, "a count of none", b.Run("log", "grep", "-c", "zz", big), rig.Output{Stdout: "0\n", Status: 1})
+	equal(t, "inverted", b.Must("log", "grep", "-v", "-C1", `^\d+$`, big), "900000-900000\n900001:Error\n")
+	counts := strings.Fields(b.Must("log", "grep", "-c", "^89.9$"))
+	equal(t, "the logs that have a match", len(counts), 2)
+	holds(t, counts[0], strings.TrimSuffix(filepath.Base(big), ".txt")+":10")
+
+	a := connect(t, b)
+	equal(t, "over MCP", a.use("grep_log", fields{"log": big, "pattern": "1", "invert": true, "count": true}), b.Shell("grep -vc 1 "+big).Stdout)
+	equal(t, "a tail over MCP", a.use("read_log", fields{"log": big, "tail": 2}), "900000\nError\n")
+	holds(t, b.Run("log", "read", big, "--tail", "0").Stderr, "from 1")
+	holds(t, b.Run("log", "read", big, "--tail", "1", "--lines", "2").Stderr, "only one")
+}
+
+func TestGrepNamesDamageBeyondItsLastMatch(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	for _, lines := range []string{"9000", "2000000"} {
+		id := filepath.Base(rig.JSON[api.Result](b, "run", "--", "seq", lines).StdoutArtifact)
+		equal(t, "before", b.Must("log", "grep", "^2$", id), "2:2\n")
+		file := b.Data.Logs("default").Path(id)
+		b.Shell("printf x | dd conv=notrunc bs=1 seek=$(($(stat -c %s " + file + ") - 2)) of=" + file)
+		holds(t, b.Run("log", "grep", "-m1", "1", id).Stderr, "does not match its checksum")
+		for _, pattern := range []string{"^2$", "nothing"} {
+			all := b.Run("log", "grep", pattern).Stdout
+			holds(t, all, strings.TrimSuffix(id, ".txt")+" is damaged")
+			lacks(t, all, "2:2")
+		}
+	}
+}
+
+func TestStopEndsASearch(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	b.Serve()
+	b.Must("run", "-c", "yes "+strings.Repeat("x", 4000)+" | head -c 50M")
+	search := b.Command("log", "grep", `\w{900}\s`, "last") // many minutes of work
+	var stderr strings.Builder
+	search.Stderr = &stderr
+	rig.Check(t, search.Start())
+	rig.Eventually(t, "the daemon has the log open", func() bool {
+		return strings.Contains(b.Shell(fmt.Sprintf("ls -l /proc/%d/fd", b.Status().PID)).Stdout, "/stdout_")
+	})
+	b.Must("stop")
+	_ = search.Wait()
+	holds(t, stderr.String(), "stopping")
 }

@@ -13,6 +13,7 @@ type logRead struct {
 	Log           string `json:"log" jsonschema:"a log's path or id, or the word last"`
 	Lines         string `json:"lines,omitempty" jsonschema:"a range of lines from 1, such as 400-450 or 400-"`
 	Bytes         string `json:"bytes,omitempty" jsonschema:"a range of bytes from 0, for a giant line"`
+	Tail          *int64 `json:"tail,omitempty" jsonschema:"a number of last lines, in place of a range"`
 	MaxOutputSize int    `json:"max_output_size,omitempty" jsonschema:"bytes to show; by default 10000"`
 }
 
@@ -21,6 +22,8 @@ type logGrep struct {
 	Log        string `json:"log,omitempty" jsonschema:"a log's path or id, or the word last; by default every log"`
 	Context    int    `json:"context,omitempty" jsonschema:"lines to show around each match"`
 	IgnoreCase bool   `json:"ignore_case,omitempty"`
+	Invert     bool   `json:"invert,omitempty" jsonschema:"select the lines that do not match"`
+	Count      bool   `json:"count,omitempty" jsonschema:"give the number of selected lines, and not the lines"`
 	MaxMatches int    `json:"max_matches,omitempty" jsonschema:"by default 100"`
 	From       string `json:"from,omitempty" jsonschema:"where to go on, as ID:LINE from the last answer"`
 }
@@ -51,7 +54,7 @@ func (s *server) logRef(log string) api.LogRef {
 
 func (s *server) readLog(ctx context.Context, in logRead) (string, api.ReadReply, error) {
 	reply, err := client.Call(ctx, s.daemon, api.ReadLog, api.Read{
-		LogRef: s.logRef(in.Log), Span: api.Span{Lines: in.Lines, Bytes: in.Bytes}, MaxOutputSize: cmp.Or(in.MaxOutputSize, s.Budget),
+		LogRef: s.logRef(in.Log), Span: api.Span{Lines: in.Lines, Bytes: in.Bytes}, Tail: in.Tail, MaxOutputSize: cmp.Or(in.MaxOutputSize, s.Budget),
 	})
 	return withNotice(reply.Notice, reply.Text), reply, err
 }
@@ -59,7 +62,7 @@ func (s *server) readLog(ctx context.Context, in logRead) (string, api.ReadReply
 func (s *server) grepLog(ctx context.Context, in logGrep) (string, api.GrepReply, error) {
 	reply, err := client.Call(ctx, s.daemon, api.GrepLogs, api.Grep{
 		LogRef: s.logRef(in.Log), Pattern: in.Pattern, Context: in.Context, IgnoreCase: in.IgnoreCase, MaxMatches: in.MaxMatches, From: in.From,
-		MaxOutputSize: s.Budget,
+		Invert: in.Invert, Count: in.Count, MaxOutputSize: s.Budget,
 	})
 	return withNotice(reply.Notice, cmp.Or(reply.Text, "no matches")), reply, err
 }

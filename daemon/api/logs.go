@@ -59,7 +59,9 @@ type Span struct {
 type Read struct {
 	LogRef
 	Span
-	MaxOutputSize int `json:"max_output_size,omitempty"`
+	// Tail asks for so many of the last lines, in place of a Span.
+	Tail          *int64 `json:"tail,omitempty"`
+	MaxOutputSize int    `json:"max_output_size,omitempty"`
 }
 
 // ReadReply has Next only if the range did not fit.
@@ -77,6 +79,8 @@ type Grep struct {
 	Pattern       string `json:"pattern"`
 	IgnoreCase    bool   `json:"ignore_case,omitempty"`
 	Fixed         bool   `json:"fixed,omitempty"`
+	Invert        bool   `json:"invert,omitempty"`
+	Count         bool   `json:"count,omitempty"`
 	Context       int    `json:"context,omitempty"`
 	MaxMatches    int    `json:"max_matches,omitempty"`
 	From          string `json:"from,omitempty"`

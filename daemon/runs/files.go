@@ -45,36 +45,39 @@ func (x *Index) OpenVerified(r *store.Record) (*os.File, error) {
 		file.Close()
 		return nil, err
 	}
-	x.damage.Delete(r.Version) // somebody may have put the file right
 	return file, nil
 }
 
 func (x *Index) verify(file *os.File, r *store.Record) error {
 	info, err := file.Stat()
-	if err != nil || r.Log.Checksum == nil {
+	if err != nil {
 		return err
 	}
+	return x.verifyWith(info, r, func() (uint32, error) {
+		sum := logdir.NewChecksum()
+		_, err := io.Copy(sum, io.NewSectionReader(file, 0, info.Size()))
+		return sum.Sum32(), err
+	})
+}
+
+// verifyWith calls checksum to read a log's file, unless there is nothing to compare that with, or it matched a moment ago.
+func (x *Index) verifyWith(info os.FileInfo, r *store.Record, checksum func() (uint32, error)) (err error) {
 	// A file in a spill_dir is its caller's to edit, so it is held to its checksum only if nobody has written it since.
-	if r.Log.External() && info.ModTime().After(r.Updated) {
-		return nil
-	}
-	intact := x.verified.check(r, stampOf(info), x.Now(), func() (matches bool) {
-		matches, err = matchesChecksum(io.NewSectionReader(file, 0, info.Size()), r)
-		return matches
+	intact := r.Log.Checksum == nil || r.Log.External() && info.ModTime().After(r.Updated)
+	intact = intact || x.verified.check(r, stampOf(info), x.Now(), func() bool {
+		var sum uint32
+		sum, err = checksum()
+		return err == nil && sum == *r.Log.Checksum
 	})
 	switch {
 	case errors.Is(err, syscall.EIO):
 		return x.damaged(r, "the disk cannot read it")
 	case err == nil && !intact:
 		return x.damaged(r, "it does not match its checksum")
+	case intact:
+		x.damage.Delete(r.Version) // somebody may have put the file right
 	}
 	return err
-}
-
-func matchesChecksum(content io.Reader, r *store.Record) (bool, error) {
-	sum := logdir.NewChecksum()
-	_, err := io.Copy(sum, content)
-	return err == nil && sum.Sum32() == *r.Log.Checksum, err
 }
 
 // WithLog calls fn with what a log holds now, so a running one is read to a fixed end.

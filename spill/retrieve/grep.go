@@ -1,71 +1,83 @@
 package retrieve
 
 import (
-	"context"
 	"fmt"
-	"io"
-	"regexp"
 	"slices"
-
-	"spillway/spill/clean"
-	"spillway/spill/preview"
 )
 
-const (
-	// A line longer than maxShown is cut to that much around its first match.
-	maxShown = 400
-	// overlap is the longest match that is found across two pieces of a giant line.
-	overlap = 4 << 10
-)
-
-// Search is a grep over one log or several, whose answer is in grep -n's format.
-type Search struct {
-	Pattern    *regexp.Regexp
-	Context    int
-	MaxMatches int
-	Budget     int
-	// Named puts each log's id above its matches.
-	Named bool
-
-	// Matches counts the matching lines in the answer.
-	Matches int
-	// Next is where the matches that did not fit begin, as ID:LINE.
-	Next string
-
-	text []byte
+// report writes one log's part of an answer, from the lines that it is given.
+type report struct {
+	*Search
+	id       string
+	fromLine int64
+	lines    cleanLines
+	// before holds the last lines that were not shown, as context for the next match.
+	before               []hit
+	lastShown, lastMatch int64
+	counted              int
+	// full is set once no more of the log is wanted.
+	full bool
 }
 
-// hit is a line in the answer's format, but for its number.
-type hit struct {
-	line    int64
-	text    []byte
-	matched bool
+func (s *Search) newReport(id string, f *finder, fromLine int64) *report {
+	return &report{Search: s, id: id, fromLine: fromLine, lines: cleanLines{pattern: s.Pattern, finder: f, width: min(maxShown, max(1, s.room()/2))}}
 }
 
-// Log searches one log from a line on, and reports whether the answer has room for more.
-func (s *Search) Log(ctx context.Context, id string, log io.Reader, fromLine int64) (more bool, err error) {
-	lines := &cleanLines{lineReader: newLineReader(log), pattern: s.Pattern, width: min(maxShown, max(1, s.room()/2))}
-	var before []hit // not yet shown
-	var lastShown, lastMatch int64
-	for h, ok := lines.next(); ok; h, ok = lines.next() {
-		if h.line%4096 == 0 && ctx.Err() != nil {
-			return false, ctx.Err()
+// readThrough takes the lines from where the reader stands, up to a last one.
+func (r *report) readThrough(last int64) error {
+	for !r.full && r.lines.line < last {
+		h, ok := r.lines.next()
+		if !ok {
+			break
 		}
-		switch {
-		case h.matched && h.line >= fromLine:
-			if s.Matches == s.MaxMatches || !s.addMatch(id, lastShown, append(before, h)) {
-				s.Next = fmt.Sprintf("%s:%d", id, h.line)
-				return false, nil
-			}
-			before, lastShown, lastMatch = before[:0], h.line, h.line
-		case lastMatch > 0 && h.line == lastShown+1 && h.line <= lastMatch+int64(s.Context) && s.add(h.format(nil)):
-			lastShown = h.line
-		case s.Context > 0:
-			h.text, h.matched = slices.Clone(h.text), false
-			before = append(before[max(0, len(before)+1-s.Context):], h)
+		h.matched = h.matched != r.Invert
+		r.addLine(h)
+	}
+	return r.lines.err
+}
+
+func (r *report) addLine(h hit) {
+	switch selected := h.matched && h.line >= r.fromLine; {
+	case r.Count:
+		if selected {
+			r.addCount(1)
+		}
+	case selected:
+		if r.Matches == r.MaxMatches || !r.addMatch(r.id, r.lastShown, append(r.before, h)) {
+			r.Next, r.full = fmt.Sprintf("%s:%d", r.id, h.line), true
+		}
+		r.before, r.lastShown, r.lastMatch = r.before[:0], h.line, h.line
+	case r.lastMatch > 0 && h.line == r.lastShown+1 && h.line <= r.lastMatch+int64(r.Context) && r.add(h.format(nil)):
+		r.lastShown = h.line
+	case r.Context > 0:
+		h.text, h.matched = slices.Clone(h.text), false
+		r.before = append(r.before[max(0, len(r.before)+1-r.Context):], h)
+	}
+}
+
+// addCount stops at MaxMatches for each log, as grep -c -m does.
+func (r *report) addCount(lines int64) {
+	r.counted += int(min(lines, int64(r.MaxMatches-r.counted)))
+	r.full = r.counted == r.MaxMatches
+}
+
+// finish reports whether the answer has room for another log.
+func (r *report) finish() (more bool) {
+	if !r.Count {
+		return !r.full
+	}
+	line := fmt.Appendf(nil, "%d\n", r.counted)
+	if r.Named {
+		if line = fmt.Appendf(nil, "%s:%s", r.id, line); r.counted == 0 {
+			return true
 		}
 	}
-	return true, lines.err
+	if len(line) > r.room() && r.Matches > 0 {
+		r.Next = fmt.Sprintf("%s:%d", r.id, r.fromLine)
+		return false
+	}
+	r.text, r.Matches = append(r.text, line...), r.Matches+r.counted
+	return true
 }
 
 // addMatch adds a match after its context. The first of an answer always goes in,
@@ -118,88 +130,4 @@ func (s *Search) Text() string {
 		return string(s.text)
 	}
 	return withNotice(s.text, fmt.Sprintf("[more matches: repeat the search with --from %s]", s.Next))
-}
-
-// cleanLines yields each line cleaned, matched, and cut to a window if it is long.
-type cleanLines struct {
-	*lineReader
-	pattern      *regexp.Regexp
-	width        int
-	raw, cleaned []byte
-}
-
-// next returns a hit whose text is valid until the next call.
-func (c *cleanLines) next() (h hit, ok bool) {
-	for {
-		p, ok := c.lineReader.next()
-		if !ok {
-			return h, false
-		}
-		if !h.matched {
-			c.examine(p, &h)
-		}
-		if p.last {
-			return h, true
-		}
-	}
-}
-
-func (c *cleanLines) examine(p piece, h *hit) {
-	text := p.text
-	if !p.first || !p.last {
-		carried := c.raw[len(c.raw):]
-		if !p.first {
-			carried = c.raw[runeStart(c.raw, max(0, len(c.raw)-overlap)):]
-		}
-		c.raw = append(append(c.raw[:0], carried...), p.text...)
-		text, p.offset = c.raw, p.offset-int64(len(carried))
-		if !p.last { // its last character may be cut in two, and the overlap will bring it back
-			text = text[:runeStart(text, len(text)-1)]
-		}
-	}
-	c.cleaned = clean.Line(c.cleaned[:0], text)
-	for _, frame := range preview.Frames(text) {
-		if frame = clean.Line(nil, frame); c.pattern.Match(frame) {
-			c.cleaned, p.first, p.last = frame, true, true
-			break
-		}
-	}
-	at, matched := c.find(p)
-	switch {
-	case p.first && p.last && len(c.cleaned) <= c.width:
-		*h = hit{p.line, c.cleaned, matched}
-	case matched || p.first:
-		*h = hit{p.line, c.window(p, at, matched), matched}
-	}
-}
-
-// find ignores a match that rests on the edge of a piece, where "^" and "$" would
-// be wrong. The overlap shows it whole to the piece before or after.
-func (c *cleanLines) find(p piece) (at int, ok bool) {
-	if p.first && p.last && len(c.cleaned) <= c.width {
-		return 0, c.pattern.Match(c.cleaned)
-	}
-	for _, m := range c.pattern.FindAllIndex(c.cleaned, 2) {
-		short := m[1]-m[0] < overlap
-		if !short || (p.first || m[0] > 0) && (p.last || m[1] < len(c.cleaned)) {
-			return m[0], true
-		}
-	}
-	return 0, false
-}
-
-func (c *cleanLines) window(p piece, at int, matched bool) (text []byte) {
-	from := runeStart(c.cleaned, max(0, at-c.width/2))
-	to := runeStart(c.cleaned, min(len(c.cleaned), from+c.width))
-	if from > 0 || !p.first {
-		text = append(text, "…"...)
-	}
-	text = append(text, c.cleaned[from:to]...)
-	if to < len(c.cleaned) || !p.last {
-		text = append(text, "…"...)
-	}
-	if matched {
-		text = fmt.Appendf(text, " [long line; near byte %d]", p.offset+int64(at))
-	}
-	return text
 }

@@ -18,7 +18,7 @@ func section(text string) *io.SectionReader {
 
 func grep(t *testing.T, s *Search, log string, from int64) string {
 	t.Helper()
-	if _, err := s.Log(t.Context(), "id", strings.NewReader(log), from); err != nil {
+	if _, err := s.Log(t.Context(), "id", section(log), from, nil); err != nil {
 		t.Fatal(err)
 	}
 	return s.Text()
