@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -42,9 +43,9 @@ func serve(c *cli.Context) error {
 		Token: environmentToken(), TokenFile: absolute(c.String("token-file")),
 		Version: version(), Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)),
 	}
-	ready := false
+	var ready atomic.Bool
 	config.Ready = func(dir home.Dir) {
-		ready = true
+		ready.Store(true)
 		if config.OnDemand {
 			launch.Answer(nil)
 		} else if config.Ephemeral {
@@ -61,24 +62,30 @@ func serve(c *cli.Context) error {
 	// A reader of our log that goes away must not take the daemon with it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if os.Getenv("GOMEMLIMIT") == "" {
-		go holdMemory()
+		go holdMemory(daemon.MemoryToStart(dir), &ready)
 	}
 
 	err = daemon.Serve(proc.UntilSignal(c.Context), config)
-	if err != nil && config.OnDemand && !ready {
+	if err != nil && config.OnDemand && !ready.Load() {
 		launch.Answer(err)
 	}
 	return err
 }
 
-// holdMemory makes the garbage collector run when a large heap has grown by a quarter. By
-// default it waits until the heap has doubled, and 100,000 artifacts then peak at 230 MiB
-// instead of 140. The limit follows the live heap, which is mostly the index: a fixed limit
-// would force constant collection once the index outgrew it.
-func holdMemory() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for range time.Tick(250 * time.Millisecond) {
-		metrics.Read(live)
-		debug.SetMemoryLimit(max(150<<20, int64(live[0].Value.Uint64())*5/4+16<<20))
+// holdMemory makes the garbage collector run when a large heap has grown by a quarter, and a very large one by an eighth. By
+// default it waits until the heap has doubled, and 100,000 artifacts then take two thirds more. The limit
+// follows the live heap, which is mostly the index: a fixed limit would force constant collection once
+// the index outgrew it. Until the daemon is ready, it leaves room for the index that is being loaded.
+func holdMemory(toStart int64, ready *atomic.Bool) {
+	const least, mostSlack, besideHeap = 150 << 20, 64 << 20, 16 << 20
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for ticks := time.Tick(250 * time.Millisecond); ; <-ticks {
+		metrics.Read(sample)
+		live := int64(sample[0].Value.Uint64())
+		limit := max(least, live+max(min(live/4, mostSlack), live/8)+besideHeap)
+		if !ready.Load() {
+			limit = max(limit, toStart+2*besideHeap)
+		}
+		debug.SetMemoryLimit(limit)
 	}
 }

@@ -13,7 +13,7 @@ func (d *daemon) artifact(r *store.Record) api.Artifact {
 	return api.Artifact{
 		ID: r.ID.String(), Version: r.Version.String(), Subject: r.Subject, Kind: string(r.Kind), Name: r.Name,
 		Source: r.Source.String(), Bytes: r.Bytes, AuthoredBy: r.Author.String(),
-		CreatedAt: r.Created, UpdatedAt: r.Updated, ExpiresAt: r.Expires, Path: d.mounts.path(r),
+		CreatedAt: r.Created.Time(), UpdatedAt: r.Updated.Time(), ExpiresAt: r.Expires.Time(), Path: d.mounts.path(r),
 	}
 }
 

@@ -103,7 +103,7 @@ func writeArray(w io.Writer, records []*store.Record, row func(*store.Record) (a
 func (e export) artifactRow(r *store.Record, withContent bool) (any, error) {
 	row := api.ExportedArtifact{
 		Scope: r.Project, ID: r.ID.String(), Source: r.Source.String(), Subject: r.Subject, Kind: string(r.Kind), Name: r.Name,
-		Version: r.Version.String(), AuthoredBy: r.Author.String(), CreatedAt: r.Created, UpdatedAt: r.Updated,
+		Version: r.Version.String(), AuthoredBy: r.Author.String(), CreatedAt: r.Created.Time(), UpdatedAt: r.Updated.Time(),
 	}
 	if !withContent {
 		return row, nil
@@ -149,14 +149,14 @@ func (e export) writeTar(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		if err := add("artifacts/"+r.ID.String(), r.Updated, r.Bytes, bytes.NewReader(content)); err != nil {
+		if err := add("artifacts/"+r.ID.String(), r.Updated.Time(), r.Bytes, bytes.NewReader(content)); err != nil {
 			return err
 		}
 	}
 	for _, r := range e.Logs {
-		err := e.runs.WithLog(r, func(log *io.SectionReader) error { return add("logs/"+r.Name, r.Updated, log.Size(), log) })
+		err := e.runs.WithLog(r, func(log *io.SectionReader) error { return add("logs/"+r.Name, r.Updated.Time(), log.Size(), log) })
 		if errors.Is(err, api.StoreDamaged) {
-			err = add("logs/"+r.Name+".damaged", r.Updated, int64(len(err.Error())), strings.NewReader(err.Error()))
+			err = add("logs/"+r.Name+".damaged", r.Updated.Time(), int64(len(err.Error())), strings.NewReader(err.Error()))
 		}
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err

@@ -134,7 +134,7 @@ func stage(dir home.Dir, backup io.Reader, options RestoreOptions) (r Restoratio
 		return r, err
 	}
 	r.Restored, err = store.Restore(string(staging), bufio.NewReaderSize(backup, 64<<10), func(r *store.Record, log io.Reader) error {
-		return staging.Logs(r.Project).Restore(r.Name, log, r.Updated)
+		return staging.Logs(r.Project).Restore(r.Name, log, r.Updated.Time())
 	})
 	if err != nil || dir.Fresh() {
 		return r, err

@@ -167,6 +167,9 @@ func (d *daemon) lock(ctx context.Context) (*os.File, error) {
 	return lock, err
 }
 
+// MemoryToStart estimates the bytes that a daemon takes once it has loaded a data directory.
+func MemoryToStart(dir home.Dir) int64 { return store.MemoryToOpen(string(dir)) }
+
 func (d *daemon) openStore() (err error) {
 	var disk unix.Statfs_t
 	if err := unix.Statfs(string(d.Home), &disk); err != nil {

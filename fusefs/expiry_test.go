@@ -59,15 +59,15 @@ func TestExpiryReachesTheKernelsCaches(t *testing.T) {
 	r := put("late")
 	look("cat ann/file/early", "x")
 	const left = 2 * time.Second
-	ahead.Store(int64(time.Until(r.Expires) - left))
+	ahead.Store(int64(time.Until(r.Expires.Time()) - left))
 	look("cat ann/file/late", "x")
-	time.Sleep(r.Expires.Sub(now()))
+	time.Sleep(r.Expires.Time().Sub(now()))
 	look("stat ann/file/late; cat ann/file/late ann/file/early", "")
 	look("ls", "")
 
 	ahead.Store(0)
 	look("ls -R ann >/dev/null; ls ann/file", "early\nlate\n")
-	ahead.Store(int64(time.Until(r.Expires)))
+	ahead.Store(int64(time.Until(r.Expires.Time())))
 	if err := errors.Join(s.Sweep(), m.Check()); err != nil {
 		t.Fatal(err)
 	}

@@ -52,7 +52,7 @@ func (fs *fileSystem) statLog(n *node) (size int64, modified time.Time) {
 		file.Close()
 	}
 	if info == nil {
-		return 0, n.record.Created
+		return 0, n.record.Created.Time()
 	}
 	return info.Size(), info.ModTime()
 }

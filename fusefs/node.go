@@ -79,10 +79,10 @@ func (fs *fileSystem) remember(e store.Entry, out *fuse.EntryOut) {
 	out.NodeId = id
 	out.SetAttrTimeout(fs.describe(id, n, &out.Attr))
 	out.SetEntryTimeout(cacheFor)
-	if r := e.Record; r != nil && !r.Expires.IsZero() {
+	if r := e.Record; r != nil && r.Expires != 0 {
 		// The kernel rounds a timeout up to its next tick.
 		const tick = 20 * time.Millisecond
-		out.SetEntryTimeout(max(0, min(cacheFor, r.Expires.Sub(fs.now())-tick)))
+		out.SetEntryTimeout(max(0, min(cacheFor, r.Expires.Time().Sub(fs.now())-tick)))
 	}
 }
 
@@ -121,7 +121,7 @@ func (fs *fileSystem) describe(id uint64, n *node, attr *fuse.Attr) time.Duratio
 		attr.SetTimes(&n.folder.changed, &n.folder.changed, &n.folder.changed)
 		return cacheFor
 	}
-	size, modified, holds := n.record.Bytes, n.record.Updated, cacheFor
+	size, modified, holds := n.record.Bytes, n.record.Updated.Time(), cacheFor
 	if n.record.Running() {
 		size, modified = fs.statLog(n)
 		holds = 0

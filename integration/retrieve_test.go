@@ -127,7 +127,7 @@ func TestGrepInvertsAndCounts(t *testing.T) {
 	holds(t, counts[0], strings.TrimSuffix(filepath.Base(big), ".txt")+":10")
 
 	a := connect(t, b)
-	equal(t, "over MCP", a.use("grep_log", fields{"log": big, "pattern": "1", "invert": true, "count": true}), b.Shell("grep -vc 1 "+big).Stdout)
+	equal(t, "over MCP", a.use("grep_log", fields{"log": big, "pattern": "9", "invert": true, "count": true}), b.Shell("grep -vc 9 "+big).Stdout)
 	equal(t, "a tail over MCP", a.use("read_log", fields{"log": big, "tail": 2}), "900000\nError\n")
 	holds(t, b.Run("log", "read", big, "--tail", "0").Stderr, "from 1")
 	holds(t, b.Run("log", "read", big, "--tail", "1", "--lines", "2").Stderr, "only one")

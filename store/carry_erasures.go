@@ -59,7 +59,7 @@ func (ts tombstones) records(p *project, spare func(*Record, tombstone) bool) ma
 
 // madeAfter reports whether a record is newer than an erasure. One that seems to be from the future is not: its clock was wrong.
 func (c *carrier) madeAfter(r *Record, t tombstone) bool {
-	return r.Created.After(t.At) && !r.Created.After(c.old.now())
+	return r.Created.Time().After(t.At) && !r.Created.Time().After(c.old.now())
 }
 
 // erasures drops from the restored store whatever the old one has erased since the backup.

@@ -43,7 +43,7 @@ func TestEveryRemovalDestroysTheKey(t *testing.T) {
 			t.Errorf("the key of %s", r.Name)
 		}
 	}
-	if onDisk(t, b.dir, []byte("-4f1e")) || onDisk(t, b.dir, erased.CreateDigest) {
+	if onDisk(t, b.dir, []byte("-4f1e")) || onDisk(t, b.dir, erased.CreateDigest[:]) {
 		t.Error("something private was stored outside its seal")
 	}
 }

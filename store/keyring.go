@@ -8,6 +8,8 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 // The key file is an array of slots. Each holds a random secret and then, while
@@ -40,10 +42,24 @@ func openKeyring(path string) (*keyring, error) {
 	return &keyring{file: file}, nil
 }
 
+// read maps the key file, which a copy would make a third of a start's memory. The caller unmaps the table.
 func (k *keyring) read() (slotTable, error) {
-	table, err := os.ReadFile(k.file.Name())
-	k.slots = uint32(len(table) / slotSize)
-	return table, err
+	info, err := k.file.Stat()
+	if err != nil || info.Size() == 0 {
+		return nil, err
+	}
+	k.slots = uint32(info.Size() / slotSize)
+	return unix.Mmap(int(k.file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED|unix.MAP_POPULATE)
+}
+
+// MemoryToOpen estimates, generously, the bytes that the indexes of the store in a folder take.
+func MemoryToOpen(dir string) int64 {
+	const perRecord = 440
+	info, err := os.Stat(filepath.Join(dir, keyFile))
+	if err != nil {
+		return 0
+	}
+	return info.Size() / slotSize * perRecord
 }
 
 func (k *keyring) take() (sealKey, error) {
@@ -98,11 +114,6 @@ func (k *keyring) claim(r *Record) error {
 // slotTable is the key file's content.
 type slotTable []byte
 
-type claim struct {
-	slot     uint32
-	revision uint64
-}
-
 func (t slotTable) key(slot uint32) (sealKey, bool) {
 	if int(slot) >= len(t)/slotSize {
 		return sealKey{}, false
@@ -110,17 +121,13 @@ func (t slotTable) key(slot uint32) (sealKey, bool) {
 	return sealKey{[secretSize]byte(t[int(slot)*slotSize:]), slot}, true
 }
 
-// claims returns the intact claims, by ref.
-func (t slotTable) claims() map[string]claim {
-	claims := make(map[string]claim, len(t)/slotSize)
-	for slot := range len(t) / slotSize {
-		image := t[slot*slotSize+secretSize:][:claimSize]
-		if binary.BigEndian.Uint32(image) == crc32.ChecksumIEEE(image[4:]) {
-			ref := string(bytes.TrimRight(image[12:], "\x00"))
-			claims[ref] = claim{uint32(slot), binary.BigEndian.Uint64(image[4:])}
-		}
+// claim returns a slot's claim. Its ref is empty unless there is one, and it is intact.
+func (t slotTable) claim(slot uint32) (ref []byte, revision uint64) {
+	image := t[int(slot)*slotSize+secretSize:][:claimSize]
+	if binary.BigEndian.Uint32(image) != crc32.ChecksumIEEE(image[4:]) {
+		return nil, 0
 	}
-	return claims
+	return bytes.TrimRight(image[12:], "\x00"), binary.BigEndian.Uint64(image[4:])
 }
 
 func syncPath(path string) error {

@@ -118,7 +118,7 @@ func (s *Store) Named(project, subject string, kind Kind, name string) (found *R
 	}
 	p.byName.AscendGreaterOrEqual(&Record{Name: name, Subject: subject}, func(r *Record) bool {
 		same := r.Name == name && r.Subject == subject
-		if same && r.Kind == kind && !r.Expired(s.now()) && (found == nil || r.Created.Before(found.Created)) {
+		if same && r.Kind == kind && !r.Expired(s.now()) && (found == nil || r.Created < found.Created) {
 			found = r
 		}
 		return same

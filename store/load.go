@@ -3,10 +3,13 @@ package store
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
+	"sync"
 	"unique"
 
 	"github.com/dgraph-io/badger/v4"
+	"golang.org/x/sys/unix"
 )
 
 // loader rebuilds the indexes, and compares Badger with the key file's claims to find what either has lost.
@@ -15,8 +18,7 @@ type loader struct {
 	store     *Store
 	txn       *badger.Txn
 	slots     slotTable
-	claims    map[string]claim // those not yet matched with a record
-	inUse     []bool           // by slot
+	inUse     []bool // by slot
 	journaled map[string]bool
 	records   map[string][]*Record // by project
 	repairs   []edit
@@ -27,11 +29,11 @@ func (s *Store) load() error {
 	if err != nil {
 		return err
 	}
+	defer func() { _ = unix.Munmap(slots) }() // it fails only if there was nothing to map
 	l := &loader{
 		state:     &state{projects: map[string]*project{}, credentials: map[digest]Credential{}, settled: make(chan struct{})},
 		store:     s,
 		slots:     slots,
-		claims:    slots.claims(),
 		inUse:     make([]bool, s.keys.slots),
 		records:   map[string][]*Record{},
 		journaled: map[string]bool{},
@@ -65,16 +67,52 @@ func (l *loader) readAll(txn *badger.Txn) error {
 		scan(txn, []byte{credentialSpace}, "", l.readCredential),
 		scan(txn, []byte{tombstoneSpace}, "", l.readTombstone),
 		scan(txn, []byte{journalSpace}, "", l.readJournal),
-		scan(txn, []byte{recordSpace}, "", l.readRecord),
+		l.scanRecords(l.readRecord),
 	)
-	for name, records := range l.records {
-		l.projectOrDefaults(name).addAll(records)
-	}
-	for ref, c := range l.claims {
-		l.inUse[c.slot] = true
-		l.setAside(ref, pendingDelete{slots: []uint32{c.slot}})
+	l.buildIndexes()
+	// A claim that no record has matched is that of one which is lost, or whose key is.
+	for slot := range l.store.keys.slots {
+		if l.inUse[slot] {
+			continue
+		}
+		if ref, _ := l.slots.claim(slot); len(ref) > 0 {
+			l.inUse[slot] = true
+			l.setAside(string(ref), pendingDelete{slots: []uint32{slot}})
+		}
 	}
 	return err
+}
+
+// buildIndexes does so on all cores. Each project's records are in Badger's order, which within a class is that of their ids.
+func (l *loader) buildIndexes() {
+	// While a collection runs, each write of a pointer is slow, and building takes twice as long.
+	// So the unsealing's garbage is collected first, and the workers make next to none.
+	runtime.GC()
+	tasks := make(chan func(spare *[]sortEntry))
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			var spare []sortEntry
+			for task := range tasks {
+				task(&spare)
+			}
+		})
+	}
+	for name, records := range l.records {
+		p := l.projectOrDefaults(name)
+		tasks <- func(*[]sortEntry) { p.showAll(records) }
+		for _, rule := range indexRules {
+			tasks <- func(spare *[]sortEntry) { *rule.tree(p) = rule.build(records, spare) }
+		}
+	}
+	close(tasks)
+	workers.Wait()
+	for name := range l.records {
+		p := l.projects[name]
+		for run := range ascending(p.runs) {
+			p.noteLogless(run)
+		}
+	}
 }
 
 func (l *loader) readProject(e edit) error {
@@ -120,12 +158,11 @@ func (l *loader) readJournal(e edit) error {
 	return nil
 }
 
-func (l *loader) readRecord(e edit) error {
+func (l *loader) readRecord(sealed sealedRecord) error {
 	if len(l.slots) == 0 {
 		return damaged("the key file %s is missing or empty", l.store.keys.file.Name())
 	}
-	ref := string(e.key[1:])
-	r := unsealRecord(ref, e.value, l.slots)
+	ref, r := sealed.ref, sealed.record
 	if r == nil {
 		// If the record has a claim, readAll adds its slot.
 		if len(ref) > refHeader && CheckProjectName(refProject(ref)) == nil {
@@ -133,16 +170,15 @@ func (l *loader) readRecord(e edit) error {
 		}
 		return nil
 	}
-	claimed := l.claims[ref]
-	delete(l.claims, ref)
+	_, claimed := l.slots.claim(r.key.slot)
 	l.inUse[r.key.slot] = true
-	if l.journaled[ref] || r.Revision < claimed.revision {
+	if l.journaled[ref] || r.Revision < claimed {
 		l.setAside(ref, pendingDelete{record: r, slots: []uint32{r.key.slot}})
 		return nil
 	}
-	r.shareStrings()
+	l.projectOrDefaults(r.Project).usage.count(r, +1)
 	l.records[r.Project] = append(l.records[r.Project], r)
-	if r.Revision > claimed.revision {
+	if r.Revision > claimed {
 		return l.store.keys.claim(r)
 	}
 	return nil

@@ -59,11 +59,11 @@ func (b *batch) migrateRun(p *project, id string, logs []*Record) error {
 	main := slices.MaxFunc(logs, func(a, b *Record) int { return strings.Compare(a.Name, b.Name) })
 	old := main.Log.format1Command
 	run := Run{TempDir: main.Log.TempDir, Run: history.Run{
-		ID: id, Order: main.Created.UnixNano(), Subject: main.Subject, Command: old.Command, Cwd: old.Cwd, Started: main.Created, Job: old.Job,
+		ID: id, Order: main.Created.Time().UnixNano(), Subject: main.Subject, Command: old.Command, Cwd: old.Cwd, Started: main.Created.Time(), Job: old.Job,
 		Unlisted: strings.HasPrefix(main.Name, "later_"),
 	}}
 	if !main.Running() {
-		run.End = &history.End{Time: main.Updated, Duration: main.Updated.Sub(main.Created), ExitCode: old.ExitCode, TimedOut: old.TimedOut}
+		run.End = &history.End{Time: main.Updated.Time(), Duration: main.Updated.Time().Sub(main.Created.Time()), ExitCode: old.ExitCode, TimedOut: old.TimedOut}
 		for _, log := range logs {
 			run.End.CountFormat1Log(log.Bytes+log.Log.Dropped, log.Log.Budget)
 		}

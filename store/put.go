@@ -1,10 +1,7 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 
 	"github.com/google/uuid"
 )
@@ -39,8 +36,7 @@ func (s *Store) Put(by Actor, put Put) (r *Record, replayed bool, err error) {
 		case old == nil || put.Expected != nil && *put.Expected == old.Version:
 			r, err = b.putVersion(by, p, old, put, sum)
 			return err
-		case put.Expected == nil && bytes.Equal(sum, old.CreateDigest),
-			put.Expected != nil && *put.Expected == old.Previous && bytes.Equal(sum, old.UpdateDigest):
+		case put.repeats(old, sum):
 			r, replayed = old, true
 			return nil
 		case put.Expected == nil:
@@ -56,14 +52,6 @@ func (put Put) check() error {
 		return refuse(ErrInvalid, "content is %d bytes long; the limit is %d", len(put.Content), MaxContent)
 	}
 	return cmp.Or(CheckSubject(put.Subject), checkKind(put.Kind), checkLabel("name", put.Name, MaxName))
-}
-
-// digest covers what may differ between two requests for one artifact.
-func (put Put) digest() []byte {
-	hash := sha256.New()
-	fmt.Fprint(hash, put.Name, "\x00")
-	hash.Write(put.Content)
-	return hash.Sum(nil)
 }
 
 // putTarget returns the live artifact that put names, or nil if put may create it.
@@ -88,7 +76,7 @@ func (b *batch) putTarget(p *project, put Put) (*Record, error) {
 	return nil, err
 }
 
-func (b *batch) putVersion(by Actor, p *project, old *Record, put Put, sum []byte) (*Record, error) {
+func (b *batch) putVersion(by Actor, p *project, old *Record, put Put, sum putDigest) (*Record, error) {
 	size := int64(len(put.Content))
 	if err := cmp.Or(p.checkAllowance(old, size), b.atFloor); err != nil {
 		return nil, err
@@ -96,7 +84,7 @@ func (b *batch) putVersion(by Actor, p *project, old *Record, put Put, sum []byt
 	var r Record
 	if old != nil {
 		r = *old
-		r.Previous, r.UpdateDigest = old.Version, sum
+		r.LastUpdate = &LastUpdate{old.Version, sum}
 		b.store.churned.Store(true)
 	} else {
 		key, err := b.newKey()
@@ -105,10 +93,10 @@ func (b *batch) putVersion(by Actor, p *project, old *Record, put Put, sum []byt
 		}
 		r = Record{
 			Project: p.Name, ID: put.ID, Source: uuid.New(), Subject: put.Subject, Kind: put.Kind,
-			Created: b.now, Expires: b.now.Add(p.lifetime(p.Artifacts.MaxAgeHours)), CreateDigest: sum, key: key,
+			Created: InstantOf(b.now), Expires: InstantOf(b.now.Add(p.lifetime(p.Artifacts.MaxAgeHours))), CreateDigest: sum, key: key,
 		}
 	}
-	r.Version, r.Name, r.Bytes, r.Author, r.Updated = uuid.New(), put.Name, size, by.Principal, b.now
+	r.Version, r.Name, r.Bytes, r.Author, r.Updated = uuid.New(), put.Name, size, by.Principal, InstantOf(b.now)
 	if old == nil || old.Name != r.Name {
 		r.File = b.chooseFile(p, &r)
 	}

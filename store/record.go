@@ -28,6 +28,7 @@ const (
 
 // Record is one version of an artifact, a run, or the index entry of a log. The store
 // shares records among readers, so nobody may modify one that it returns.
+// All are held in memory, so the fields are chosen to fit 256 bytes, a size that Go allocates with no waste.
 type Record struct {
 	Project string    `json:"-"`
 	ID      uuid.UUID `json:"-"`
@@ -40,18 +41,17 @@ type Record struct {
 	File    string    `json:"file"`
 	Bytes   int64     `json:"bytes"`
 	Author  uuid.UUID `json:"author,omitzero"`
-	Created time.Time `json:"created"`
-	Updated time.Time `json:"updated"`
-	Expires time.Time `json:"expires,omitzero"`
+	Created Instant   `json:"created"`
+	Updated Instant   `json:"updated"`
+	Expires Instant   `json:"expires,omitzero"`
 	Log     *Log      `json:"log,omitempty"`
 	Run     *Run      `json:"run,omitempty"`
 
 	// Revision counts the record's writes, so that an old copy is told from the latest.
 	Revision uint64 `json:"revision"`
-	// These recognise a retry of the create or of the last update.
-	Previous     uuid.UUID `json:"previous,omitzero"`
-	CreateDigest []byte    `json:"create_digest,omitempty"`
-	UpdateDigest []byte    `json:"update_digest,omitempty"`
+	// These recognise a retry of the create or of the last update, if there was one.
+	*LastUpdate
+	CreateDigest putDigest `json:"create_digest,omitzero"`
 
 	key sealKey
 }
@@ -68,7 +68,7 @@ func (r *Record) Running() bool {
 }
 
 // Expired reports whether the record is gone to readers, swept or not.
-func (r *Record) Expired(now time.Time) bool { return !r.Expires.IsZero() && !now.Before(r.Expires) }
+func (r *Record) Expired(now time.Time) bool { return r.Expires != 0 && InstantOf(now) >= r.Expires }
 
 func (r *Record) class() byte {
 	switch r.Kind {

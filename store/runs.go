@@ -77,7 +77,7 @@ func (b *batch) saveRun(p *project, run Run) (*Record, error) {
 	if old == nil && p.erasedSince(run.Subject, run.Started, b.now) {
 		return nil, refuse(ErrNotFound, "the subject of run %s was erased after it began", run.ID)
 	}
-	r, err := b.nextRevision(p, old, Record{Kind: KindRun, Name: run.ID, Subject: run.Subject, Created: run.Started.UTC()})
+	r, err := b.nextRevision(p, old, Record{Kind: KindRun, Name: run.ID, Subject: run.Subject, Created: InstantOf(run.Started)})
 	if err != nil {
 		return nil, err
 	} else if r == nil {
@@ -89,7 +89,7 @@ func (b *batch) saveRun(p *project, run Run) (*Record, error) {
 		run.Job, run.End = job, end
 	}
 	if r.Run, r.Updated = &run, r.Created; run.End != nil {
-		r.Updated = run.End.Time.UTC()
+		r.Updated = InstantOf(run.End.Time)
 	}
 	r.shareStrings()
 	b.save(p, old, r)
@@ -109,7 +109,7 @@ func (b *batch) saveLog(by Actor, p *project, run *Record, log LogState) error {
 		log.Mount, log.Masked = old.Log.Mount, max(log.Masked, old.Log.Masked)
 		log.SpillDir, log.TempDir, log.Shown = old.Log.SpillDir, old.Log.TempDir, max(log.Shown, old.Log.Shown)
 	}
-	r.Bytes, r.Updated, r.Log = log.Bytes, log.Ended.UTC(), &log.Log
+	r.Bytes, r.Updated, r.Log = log.Bytes, InstantOf(log.Ended), &log.Log
 	b.save(p, old, r)
 	if !log.Running {
 		b.audit(by, "log.save", log.Bytes)

@@ -42,6 +42,7 @@ func unsealRecord(ref string, value []byte, slots slotTable) *Record {
 	if err != nil || json.Unmarshal(text, r) != nil {
 		return nil
 	}
+	r.shareStrings()
 	return r
 }
 

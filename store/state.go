@@ -1,13 +1,9 @@
 package store
 
 import (
-	"bytes"
-	"cmp"
 	"hash/maphash"
 	"iter"
 	"maps"
-	"slices"
-	"sync"
 
 	"github.com/google/btree"
 	"github.com/google/uuid"
@@ -40,8 +36,6 @@ func (st *state) project(name string) (*project, error) {
 	return p, nil
 }
 
-type index = btree.BTreeG[*Record]
-
 // project holds one project's indexes. They live in memory only, because their keys are private.
 type project struct {
 	Project
@@ -67,39 +61,11 @@ type project struct {
 }
 
 func newProject(settings Project) *project {
-	const degree = 16
-	ordered := func(compare func(a, b *Record) int) *index {
-		return btree.NewG(degree, func(a, b *Record) bool {
-			if order := compare(a, b); order != 0 {
-				return order < 0
-			}
-			return compareIDs(a, b) < 0
-		})
+	p := &project{Project: settings, paths: btree.NewG(treeDegree, place.less), seed: maphash.MakeSeed()}
+	for _, rule := range indexRules {
+		*rule.tree(p) = btree.NewG(treeDegree, rule.less)
 	}
-	return &project{
-		Project: settings,
-		byID:    ordered(func(a, b *Record) int { return cmp.Compare(a.class(), b.class()) }),
-		byKind:  ordered(func(a, b *Record) int { return cmp.Compare(a.Kind, b.Kind) }),
-		bySubject: ordered(func(a, b *Record) int {
-			return cmp.Or(cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Kind, b.Kind))
-		}),
-		byName:   ordered(func(a, b *Record) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Subject, b.Subject)) }),
-		byExpiry: ordered(func(a, b *Record) int { return a.Expires.Compare(b.Expires) }),
-		logs: ordered(func(a, b *Record) int {
-			return cmp.Or(cmp.Compare(a.Log.Order, b.Log.Order), cmp.Compare(a.Log.Run, b.Log.Run), cmp.Compare(a.Name, b.Name))
-		}),
-		runs:    ordered(compareRuns),
-		logless: ordered(compareRuns),
-		running: ordered(func(_, _ *Record) int { return 0 }),
-		paths:   btree.NewG(degree, place.less),
-		seed:    maphash.MakeSeed(),
-	}
-}
-
-func compareIDs(a, b *Record) int { return bytes.Compare(a.ID[:], b.ID[:]) }
-
-func compareRuns(a, b *Record) int {
-	return cmp.Or(cmp.Compare(a.Run.Order, b.Run.Order), cmp.Compare(a.Run.ID, b.Run.ID))
+	return p
 }
 
 // ascending yields an index's records in order.
@@ -118,32 +84,23 @@ func newestFirst(tree *index, after *Record) iter.Seq[*Record] {
 	}
 }
 
-func (p *project) indexes() []**index {
-	return []**index{&p.byID, &p.byKind, &p.bySubject, &p.byName, &p.byExpiry, &p.logs, &p.runs, &p.logless, &p.running}
-}
-
 func (p *project) clone() *project {
 	c := *p
-	for _, tree := range c.indexes() {
-		*tree = (*tree).Clone()
+	for _, rule := range indexRules {
+		*rule.tree(&c) = (*rule.tree(p)).Clone()
 	}
 	c.paths = p.paths.Clone()
 	c.damaged = maps.Clone(p.damaged)
 	return &c
 }
 
-func (p *project) indexesOf(r *Record) []*index {
-	if r.IsArtifact() {
-		return []*index{p.byID, p.bySubject, p.byKind, p.byName, p.byExpiry}
+func (p *project) indexesOf(r *Record) (indexes []*index) {
+	for _, rule := range indexRules {
+		if rule.holds(r) {
+			indexes = append(indexes, *rule.tree(p))
+		}
 	}
-	indexes := []*index{p.byID, p.bySubject, p.logs, p.running}
-	if r.Run != nil {
-		indexes[2] = p.runs
-	}
-	if r.Running() {
-		return indexes
-	}
-	return indexes[:3]
+	return indexes
 }
 
 func (p *project) add(r *Record) {
@@ -153,28 +110,6 @@ func (p *project) add(r *Record) {
 	p.usage.count(r, +1)
 	p.show(r)
 	p.noteLogless(r)
-}
-
-// addAll is add for a start, where it is most of the wait. It fills the indexes side by side.
-func (p *project) addAll(records []*Record) {
-	var filling sync.WaitGroup
-	for _, tree := range p.indexes() {
-		filling.Go(func() {
-			for _, r := range records {
-				if slices.Contains(p.indexesOf(r), *tree) {
-					(*tree).ReplaceOrInsert(r)
-				}
-			}
-		})
-	}
-	for _, r := range records {
-		p.usage.count(r, +1)
-		p.show(r)
-	}
-	filling.Wait()
-	for run := range ascending(p.runs) {
-		p.noteLogless(run)
-	}
 }
 
 func (p *project) remove(r *Record) {

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/google/uuid"
 
@@ -101,5 +102,11 @@ func wantError(t *testing.T, err, kind error) {
 	t.Helper()
 	if !errors.Is(err, kind) {
 		t.Fatalf("got %v, want %v", err, kind)
+	}
+}
+
+func TestRecordFillsItsSizeClass(t *testing.T) {
+	if size := unsafe.Sizeof(Record{}); size > 256 {
+		t.Errorf("a record takes %d bytes, so Go allocates 288 or more for each", size)
 	}
 }

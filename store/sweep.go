@@ -52,7 +52,7 @@ func (b *batch) evict(p *project, keep string) {
 func (p *project) evictLogs(excess int64, cutoff time.Time, keep string) []*Record {
 	return history.Eviction[*Record]{
 		Excess: excess, Size: func(r *Record) int64 { return r.Bytes },
-		Cutoff: cutoff, Ended: func(r *Record) time.Time { return r.Updated },
+		Cutoff: cutoff, Ended: func(r *Record) time.Time { return r.Updated.Time() },
 		Removable: func(r *Record) bool { return !r.Running() && !r.Log.External() && r.Log.Run != keep },
 	}.Pick(ascending(p.logs))
 }
@@ -62,7 +62,7 @@ func (p *project) evictLogs(excess int64, cutoff time.Time, keep string) []*Reco
 func (b *batch) evictRuns(p *project, cutoff time.Time) {
 	for _, r := range (history.Eviction[*Record]{
 		Excess: int64(p.logless.Len() - history.MaxRunsWithoutLogs), Size: func(*Record) int64 { return 1 },
-		Cutoff: cutoff, Ended: func(r *Record) time.Time { return r.Updated },
+		Cutoff: cutoff, Ended: func(r *Record) time.Time { return r.Updated.Time() },
 		Removable: func(*Record) bool { return true },
 	}).Pick(ascending(p.logless)) {
 		b.drop(p, r, false)

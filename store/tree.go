@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"hash/maphash"
 	"iter"
 	"slices"
@@ -38,15 +39,35 @@ func (p *project) placeOf(path Path) place {
 
 // show gives r its path. It shares one only with an artifact that had expired when r took it.
 func (p *project) show(r *Record) {
-	if r.Run != nil || r.Log != nil && r.Log.External() {
+	if !r.hasPath() {
 		return
 	}
 	at := p.placeOf(r.Path())
-	if holder, taken := p.paths.Get(at); taken && holder.record.Expires.After(r.Expires) {
+	if holder, taken := p.paths.Get(at); taken && holder.record.Expires > r.Expires {
 		return
 	}
 	at.record = r
 	p.paths.ReplaceOrInsert(at)
+}
+
+func (r *Record) hasPath() bool { return r.Run == nil && (r.Log == nil || !r.Log.External()) }
+
+// showAll is show for a project that shows nothing yet.
+func (p *project) showAll(records []*Record) {
+	places := make([]place, 0, len(records))
+	for _, r := range records {
+		if r.hasPath() {
+			places = append(places, place{p.placeOf(r.Path()).hashes, r})
+		}
+	}
+	slices.SortFunc(places, func(a, b place) int {
+		if order := slices.Compare(a.hashes[:], b.hashes[:]); order != 0 {
+			return order
+		}
+		return cmp.Compare(b.record.Expires, a.record.Expires)
+	})
+	places = slices.CompactFunc(places, func(a, b place) bool { return a.hashes == b.hashes })
+	p.paths = treeOfSorted(place.less, len(places), func(i int) place { return places[i] })
 }
 
 func (p *project) hide(r *Record) {

@@ -16,7 +16,7 @@ func (x *Index) runOf(log *store.Record) history.Run {
 	if run := x.store.Run(log.Project, log.Log.Run); run != nil {
 		return run.Run.Run
 	}
-	return history.Run{ID: log.Log.Run, Subject: log.Subject, Started: log.Created, End: &history.End{Time: log.Updated}}
+	return history.Run{ID: log.Log.Run, Subject: log.Subject, Started: log.Created.Time(), End: &history.End{Time: log.Updated.Time()}}
 }
 
 func streamOf(log *store.Record) string {

@@ -63,7 +63,7 @@ func (x *Index) verify(file *os.File, r *store.Record) error {
 // verifyWith calls checksum to read a log's file, unless there is nothing to compare that with, or it matched a moment ago.
 func (x *Index) verifyWith(info os.FileInfo, r *store.Record, checksum func() (uint32, error)) (err error) {
 	// A file in a spill_dir is its caller's to edit, so it is held to its checksum only if nobody has written it since.
-	intact := r.Log.Checksum == nil || r.Log.External() && info.ModTime().After(r.Updated)
+	intact := r.Log.Checksum == nil || r.Log.External() && info.ModTime().After(r.Updated.Time())
 	intact = intact || x.verified.check(r, stampOf(info), x.Now(), func() bool {
 		var sum uint32
 		sum, err = checksum()

@@ -69,5 +69,5 @@ func (x *Index) matches(q api.RunQuery, r *store.Record, run history.Run) bool {
 		(q.Session == "" || q.Session == run.Session) &&
 		(q.Cwd == "" || home.Within(run.Cwd, filepath.Clean(q.Cwd))) &&
 		(!q.Failed || run.Failed()) &&
-		(q.Since == 0 || r.Running() || x.Now().Sub(r.Updated) <= spill.Seconds(q.Since))
+		(q.Since == 0 || r.Running() || x.Now().Sub(r.Updated.Time()) <= spill.Seconds(q.Since))
 }

@@ -38,7 +38,7 @@ func (x *Index) endSilentUploads(project string) (err error) {
 	for _, run := range x.store.OpenRuns(project) {
 		silent := run.Run.Uploaded && (!run.Run.Job || x.guests.silence(project, run.Run.ID, x.Now()) > guestSilence)
 		for _, log := range x.store.LogsOf(run) {
-			silent = silent && x.Now().Sub(log.Updated) > guestSilence
+			silent = silent && x.Now().Sub(log.Updated.Time()) > guestSilence
 		}
 		if silent {
 			err = errors.Join(err, x.cutShort(store.Actor{Project: project}, run.Run.ID))

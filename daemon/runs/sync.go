@@ -52,7 +52,7 @@ func (x *Index) KeepLogsSynced(ctx context.Context) {
 	// The last daemon may have been killed before it came to these.
 	for _, p := range x.store.Projects() {
 		for log := range x.store.Logs(p.Name, nil) {
-			if !log.Running() && x.Now().Sub(log.Updated) < writebackWithin {
+			if !log.Running() && x.Now().Sub(log.Updated.Time()) < writebackWithin {
 				x.unsynced.add(log)
 			}
 		}
@@ -69,7 +69,7 @@ func (x *Index) KeepLogsSynced(ctx context.Context) {
 		x.syncLogs(logs)
 		for _, log := range logs {
 			// A power cut may lie between its end and its adoption, which took the file's size as it found it.
-			if log.Updated.Before(started) && ctx.Err() == nil {
+			if log.Updated.Time().Before(started) && ctx.Err() == nil {
 				x.checkLog(log)
 			}
 		}
