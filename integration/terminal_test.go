@@ -147,3 +147,14 @@ func TestStdinOverTheSocketAndMCP(t *testing.T) {
 	equal(t, "a command that reads none", rig.Call(b, b.Client(), api.Exec, api.Command{Command: "true", Cwd: b.Work, Stdin: text}).Success, true)
 	holds(t, connect(t, b).use("execute_command", fields{"command": "tr a-z A-Z", "stdin": "quiet"}), "QUIET")
 }
+
+func TestScreenAnswersWhateverIsDrawn(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	const endless = `for final in b @ I L M P S T X Z; do printf 'a\033[2000000000%s' $final; done; printf '\033[H\033[2J'`
+	for _, script := range []string{endless, "yes | head -80000"} {
+		b.Must("run", "--tty", "--until", "drawn", "-c", script+"; echo drawn; sleep 600")
+		holds(t, b.Must("job", "screen", "last"), "drawn\n")
+		b.Must("job", "kill", "last")
+	}
+}

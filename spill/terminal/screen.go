@@ -6,16 +6,18 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 )
 
-// The emulator draws some 20,000 lines a second. So that a flood never waits for it, a backlog of more than
-// maxBacklog bytes loses all but its last keptLines, which scroll the rest away, and at most half of that size.
+// The emulator draws some 20,000 lines a second. So that neither a flood nor a reader waits for it, a backlog that is
+// over maxBacklog bytes, or is not drawn within drawTime, loses all but its last keptLines, which scroll the rest away.
 const (
 	maxBacklog = 256 << 10
+	drawTime   = 250 * time.Millisecond
 	keptLines  = 5 * Rows
 )
 
@@ -43,6 +45,7 @@ func NewScreen(keyboard func(answer []byte)) *Screen {
 		}
 	}
 	s.emulator.SetCallbacks(vt.Callbacks{EnableMode: setMode(true), DisableMode: setMode(false)})
+	limitCounts(s.emulator)
 	go relayAnswers(s.emulator, keyboard)
 	go func() {
 		for range s.wake {
@@ -52,6 +55,19 @@ func NewScreen(keyboard func(answer []byte)) *Screen {
 		}
 	}()
 	return s
+}
+
+// limitCounts caps the count of each sequence that repeats, inserts, erases or scrolls. The emulator
+// would loop two billion times for a few stray bytes, and more than a screenful changes nothing.
+func limitCounts(emulator *vt.Emulator) {
+	for _, final := range "@ILMPSTXZb" {
+		emulator.RegisterCsiHandler(int(final), func(params ansi.Params) (handled bool) {
+			if count, _, _ := params.Param(0, 1); count > Columns*Rows {
+				params[0] = Columns * Rows
+			}
+			return false // the emulator's own handler comes next, with the same params
+		})
+	}
 }
 
 func relayAnswers(from io.Reader, keyboard func([]byte)) {
@@ -69,7 +85,7 @@ func (s *Screen) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.backlog = append(s.backlog, p...); len(s.backlog) > maxBacklog {
-		s.backlog = append(s.backlog[:0], lastLines(s.backlog[len(s.backlog)-maxBacklog/2:])...)
+		s.backlog = append(s.backlog[:0], lastLines(s.backlog)...)
 	}
 	select {
 	case s.wake <- struct{}{}:
@@ -78,7 +94,9 @@ func (s *Screen) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// lastLines returns what is kept of a backlog, which is at most half of maxBacklog.
 func lastLines(text []byte) []byte {
+	text = text[max(0, len(text)-maxBacklog/2):]
 	start := len(text)
 	for range keptLines {
 		if start = bytes.LastIndexByte(text[:start], '\n'); start < 0 {
@@ -96,7 +114,11 @@ func (s *Screen) draw() {
 	backlog := s.backlog
 	s.backlog = nil
 	s.mu.Unlock()
-	_, _ = s.emulator.Write(backlog)
+	const piece = 512
+	for deadline := time.Now().Add(drawTime); len(backlog) > piece && time.Now().Before(deadline); backlog = backlog[piece:] {
+		_, _ = s.emulator.Write(backlog[:piece])
+	}
+	_, _ = s.emulator.Write(lastLines(backlog))
 }
 
 // Show returns the rows up to the last that holds anything, and the cursor's place, from 1.
