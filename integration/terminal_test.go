@@ -158,3 +158,11 @@ func TestScreenAnswersWhateverIsDrawn(t *testing.T) {
 		b.Must("job", "kill", "last")
 	}
 }
+
+func TestEscapeSequenceIsNotCutBetweenReplies(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	const script = `printf 'one\033[3'; read -s; printf '1mtwo\033]0;ti'; read -s; printf 'tle\athree'; read -s`
+	equal(t, "the replies", b.Must("run", "--tty", "--until", "one", "-c", script)+answer(b, "", "two")+answer(b, "", "three"), "onetwothree")
+	b.Must("job", "kill", "last")
+}

@@ -69,7 +69,7 @@ func (p *pipeline) replyWhileRunning(hasReader bool, prepare func()) (offset int
 		if log := s.log(); log != nil && hasReader {
 			s.saving.toLog.wait()
 			if log.Shown = log.Size(); s.whole {
-				log.Shown = int64(len(s.visible) + len(s.peeked))
+				log.Shown = s.shownWhole()
 			}
 			p.noteLog(log)
 			offset += log.Shown

@@ -2,10 +2,12 @@ package spill
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
+	"spillway/spill/clean"
 	"spillway/spill/logdir"
 	"spillway/spill/mask"
 	"spillway/spill/preview"
@@ -137,6 +139,15 @@ func (s *stream) lineCount() int64 {
 		return s.lines + 1
 	}
 	return s.lines
+}
+
+// shownWhole is how many of a running stream's bytes its verbatim reply covers. That of a terminal drops an unfinished escape sequence.
+func (s *stream) shownWhole() int64 {
+	shown := slices.Concat(s.visible, s.peeked)
+	if s.spec.TTY {
+		return int64(len(shown) - clean.Unfinished(shown))
+	}
+	return int64(len(shown))
 }
 
 // verbatim returns the output and then the notices, if they make a reply as they are.

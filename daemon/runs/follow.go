@@ -6,6 +6,7 @@ import (
 
 	"spillway/daemon/api"
 	"spillway/spill"
+	"spillway/spill/clean"
 )
 
 // followPiece is the most of a log that one piece of a followed job's output holds.
@@ -70,7 +71,7 @@ func (x *Index) nextPiece(j job, at position) (piece api.Result, next position, 
 			return piece, at, err
 		}
 		if next[i] = o.end; isCut {
-			text = text[:len(text)-partOfRune(text)]
+			text = text[:len(text)-clean.Unfinished(text)]
 			next[i] = o.from + int64(len(text))
 		}
 		if texts[i] = string(text); j.run.Run.TTY {

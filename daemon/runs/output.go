@@ -6,9 +6,9 @@ import (
 	"io"
 	"math"
 	"os"
-	"unicode/utf8"
 
 	"spillway/spill"
+	"spillway/spill/clean"
 	"spillway/spill/control"
 	"spillway/spill/logdir"
 	"spillway/spill/mask"
@@ -123,7 +123,7 @@ func (x *Index) openLogOutput(o *output, log *store.Record, from int64) (err err
 		o.notices = append(o.notices, spill.DroppedNotice(log.Log.Dropped, "see the line in the log that stands for them"))
 	}
 	if log.Running() {
-		o.leavePartOfRune()
+		o.leaveUnfinished()
 	} else if log.Log.Masked > 0 {
 		o.notices = append(o.notices, mask.Notice(log.Log.Masked))
 	}
@@ -138,29 +138,16 @@ func (o *output) addUnsaved(log io.ReaderAt, state control.Output, from int64) {
 	if state.Stalled != "" {
 		o.notices = append(o.notices, fmt.Sprintf("[spillway: the log stops after %d bytes for now, because %.100s; what follows is not in it]", saved, state.Stalled))
 	}
-	o.leavePartOfRune()
+	o.leaveUnfinished()
 }
 
-// leavePartOfRune leaves a character for next time if only its first bytes have come.
-func (o *output) leavePartOfRune() {
-	last := make([]byte, min(utf8.UTFMax-1, o.text.Size()-o.from))
+// leaveUnfinished leaves a character or an escape sequence for next time if only its first bytes have come.
+func (o *output) leaveUnfinished() {
+	last := make([]byte, min(clean.MaxUnfinished, o.text.Size()-o.from))
 	if _, err := o.text.ReadAt(last, o.text.Size()-int64(len(last))); err == nil {
-		part := int64(partOfRune(last))
+		part := int64(clean.Unfinished(last))
 		o.text, o.end = io.NewSectionReader(o.text, 0, o.text.Size()-part), o.end-part
 	}
-}
-
-// partOfRune counts the bytes at the end of a text that only start a character.
-func partOfRune(text []byte) int {
-	for n := 1; n <= min(utf8.UTFMax-1, len(text)); n++ {
-		if rest := text[len(text)-n:]; utf8.RuneStart(rest[0]) {
-			if utf8.FullRune(rest) {
-				return 0
-			}
-			return n
-		}
-	}
-	return 0
 }
 
 // joined is the first bytes of a log, and then others from memory.

@@ -45,6 +45,16 @@ func TestLine(t *testing.T) {
 	}
 }
 
+func TestPiecesCutBeforeWhatIsUnfinishedCleanAsTheWholeDoes(t *testing.T) {
+	line := []byte("a\x1b[38;5;196mé😀\x1b(B\x1b]0;title\a\x1b]8;;https://example.com\x1b\\link\x1b]8;;\x1b\\\x1b[m.")
+	for at := range len(line) + 1 {
+		cut := at - clean.Unfinished(line[:at])
+		if got := string(clean.Line(clean.Line(nil, line[:cut]), line[cut:])); got != "aé😀link." || at == len(line) && cut != at {
+			t.Errorf("cut at %d for %d, it is %q", cut, at, got)
+		}
+	}
+}
+
 func TestEveryByteAtEveryOffset(t *testing.T) {
 	for c := range 256 {
 		for at := range 17 {
