@@ -215,6 +215,16 @@ func TestProcessesThatOutliveTheirCommandAreAJob(t *testing.T) {
 	})
 }
 
+func TestBackgroundProcessesAreKilledRightAfterARestart(t *testing.T) {
+	asOwnerAndGuest(t, func(t *testing.T, b, owner *rig.Box) {
+		id := rig.JSON[api.Result](b, "run", "-c", "sleep 601 >/dev/null 2>&1 &").JobID
+		awaitProcess(b, "sleep 601")
+		owner.Must("stop")
+		owner.Must("job", "kill", id)
+		equal(t, "the process", b.Find("sleep 601"), 0)
+	})
+}
+
 func TestErasedJobIsListedAndKilledByItsID(t *testing.T) {
 	asOwnerAndGuest(t, func(t *testing.T, b, owner *rig.Box) {
 		job := rig.JSON[api.Result](b, "run", "--subject", "ann", "--tty", "--until", "private", "-c", "echo private; sleep 600")

@@ -15,6 +15,9 @@ import (
 	"spillway/store"
 )
 
+// reconnectTime is how long the supervisor of a guest's running job may take to connect again.
+const reconnectTime = 5 * time.Second
+
 // guestJob is the supervisor of a guest's job. Its files are out of our reach, so it has connected to us.
 type guestJob struct {
 	*control.Client
@@ -64,6 +67,14 @@ func (g *guestJobs) silence(project, id string, now time.Time) time.Duration {
 		return 0
 	}
 	return min(now.Sub(g.since), now.Sub(g.lastSeen[key]))
+}
+
+// mayReturn reports whether a guest's job has not connected yet only because the daemon has just started.
+func (g *guestJobs) mayReturn(project, id string, now time.Time) bool {
+	const firstTry = 2 * time.Second // a guest tries every second
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.lastSeen[jobKey{project, id}].IsZero() && now.Sub(g.since) < firstTry
 }
 
 func (g *guestJobs) connect(key jobKey, supervisor *guestJob) (ok bool) {
@@ -126,6 +137,30 @@ func (x *Index) Attach(c Caller, run history.Run, upgrade func() (io.ReadWriteCl
 		}
 	}
 	return nil
+}
+
+// awaitGuest gives the supervisor of a guest's running job the time to connect again.
+func (x *Index) awaitGuest(c Caller, j job) (job, error) {
+	for ; j.run != nil && j.run.Run.Uploaded && j.running() && j.guest == nil; j = x.jobNow(j.project, j.id) {
+		if err := c.Interrupted(); err != nil {
+			return j, err
+		}
+		if x.guests.silence(j.project, j.id, x.Now()) > reconnectTime {
+			return j, api.Conflict.Errorf("the supervisor of job %s has lost touch with the daemon: it was killed, or its token no longer works", j.id)
+		}
+		time.Sleep(jobPoll)
+	}
+	return x.awaitBackgroundGuest(j), nil
+}
+
+// awaitBackgroundGuest waits if the daemon is too new to know whether a guest's background processes
+// still run. Nothing records their end, so from then on a job whose supervisor is not connected is over.
+func (x *Index) awaitBackgroundGuest(j job) job {
+	for j.run != nil && j.run.Run.Uploaded && !j.running() && j.run.Run.End.Background && j.guest == nil && x.guests.mayReturn(j.project, j.id, x.Now()) {
+		time.Sleep(jobPoll)
+		j = x.jobNow(j.project, j.id)
+	}
+	return j
 }
 
 // eraseAtGuests has the guests destroy their files of the jobs that the index no longer has.

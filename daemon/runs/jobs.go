@@ -84,7 +84,7 @@ func (x *Index) lastJob(project string, name api.JobName) (job, error) {
 	for _, inScope := range scopesOfLast(name.Session, name.Cwd) {
 		for r := range x.store.Runs(project, nil) {
 			if run := r.Run.Run; run.Job && inScope(run) && (name.Subject == "" || name.Subject == run.Subject) {
-				if j := x.jobNow(project, run.ID); x.isListed(j) {
+				if j := x.awaitBackgroundGuest(x.jobNow(project, run.ID)); x.isListed(j) {
 					return j, nil
 				}
 			}
@@ -113,7 +113,7 @@ func (x *Index) ListJobs(by store.Actor, q api.JobQuery) (api.JobList, error) {
 		}
 		j := job{run: run}
 		if !run.Running() && run.Run.End.Background {
-			j = x.jobNow(by.Project, run.Run.ID)
+			j = x.awaitBackgroundGuest(x.jobNow(by.Project, run.Run.ID))
 		}
 		if x.isListed(j) {
 			out.Jobs = append(out.Jobs, x.describeJob(j))

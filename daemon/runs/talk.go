@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -22,8 +21,6 @@ const (
 	// quietWait is the most seconds to wait for a job to go quiet, and untilWait for a match, unless the caller says.
 	quietWait = 5.0
 	untilWait = 30.0
-	// reconnectTime is how long a guest's supervisor may take to connect to a daemon that has just started.
-	reconnectTime = 5 * time.Second
 )
 
 // Caller is whoever asks about a job.
@@ -87,20 +84,6 @@ func (x *Index) findToControl(c Caller, name api.JobName, onlyToStop bool) (job,
 		return j, api.Forbidden.Errorf("job %s runs as another user, who alone may send to it or signal it", j.id)
 	}
 	return j, err
-}
-
-// awaitGuest gives the supervisor of a guest's running job the time to connect again.
-func (x *Index) awaitGuest(c Caller, j job) (job, error) {
-	for ; j.run != nil && j.run.Run.Uploaded && j.running() && j.guest == nil; j = x.jobNow(j.project, j.id) {
-		if err := c.Interrupted(); err != nil {
-			return j, err
-		}
-		if x.guests.silence(j.project, j.id, x.Now()) > reconnectTime {
-			return j, api.Conflict.Errorf("the supervisor of job %s has lost touch with the daemon: it was killed, or its token no longer works", j.id)
-		}
-		time.Sleep(jobPoll)
-	}
-	return j, nil
 }
 
 // KillJob stops a job and every process of it, and reports on it as WaitJob does.
