@@ -38,7 +38,7 @@ func (x *Index) FollowJob(c Caller, in api.JobFollow, send func(api.Result) erro
 		case err != nil:
 			return err
 		case next != at:
-			x.notePosition(j.run, next, nil)
+			x.notePiece(j.run, next)
 			if err := send(piece); err != nil {
 				return err
 			}

@@ -34,6 +34,8 @@ type positions struct {
 	// Sessions and Given both end with the latest. Given holds those of replies, since an offset does not tell how it divides among the streams.
 	Sessions []sessionPosition `json:"sessions"`
 	Given    []position        `json:"given"`
+	// Followed is Given for the pieces of FollowJob, which would soon crowd out those of other readers.
+	Followed []position `json:"followed"`
 }
 
 type sessionPosition struct {
@@ -60,6 +62,9 @@ func (x *Index) startOf(run *store.Record, session string, offset *int64, shown,
 	known := x.readPositions(run)
 	x.positions.Unlock()
 	if offset != nil {
+		if i := slices.IndexFunc(known.Followed, func(p position) bool { return p.offset() == *offset }); i >= 0 {
+			known.Given = append(known.Given, known.Followed[i])
+		}
 		return positionAt(*offset, append(known.Given, shown), end)
 	}
 	if i := known.indexOf(session); i >= 0 {
@@ -91,20 +96,36 @@ func positionAt(offset int64, known []position, end position) (found position) {
 	return found
 }
 
-// notePosition remembers a position that is about to be given to a reader. With a session, it also moves that one's place there.
-func (x *Index) notePosition(run *store.Record, at position, session *string) {
-	x.positions.Lock()
-	defer x.positions.Unlock()
-	known := x.readPositions(run)
-	if !slices.Contains(known.Given, at) {
-		known.Given = append(known.Given[max(0, len(known.Given)+1-mostPositions):], at)
-	}
-	if session != nil {
+// noteReply remembers a position that is about to be given to a reader. With a session, it also moves that one's place there.
+func (x *Index) noteReply(run *store.Record, at position, session *string) {
+	x.changePositions(run, func(known *positions) {
+		if !slices.Contains(known.Given, at) {
+			known.Given = appendLatest(known.Given, at)
+		}
+		if session == nil {
+			return
+		}
 		if i := known.indexOf(*session); i >= 0 {
 			known.Sessions = slices.Delete(known.Sessions, i, i+1)
 		}
-		known.Sessions = append(known.Sessions[max(0, len(known.Sessions)+1-mostPositions):], sessionPosition{history.IDOf(*session), at})
-	}
+		known.Sessions = appendLatest(known.Sessions, sessionPosition{history.IDOf(*session), at})
+	})
+}
+
+// notePiece is noteReply for FollowJob.
+func (x *Index) notePiece(run *store.Record, at position) {
+	x.changePositions(run, func(known *positions) { known.Followed = appendLatest(known.Followed, at) })
+}
+
+func appendLatest[T any](list []T, latest T) []T {
+	return append(list[max(0, len(list)+1-mostPositions):], latest)
+}
+
+func (x *Index) changePositions(run *store.Record, change func(*positions)) {
+	x.positions.Lock()
+	defer x.positions.Unlock()
+	known := x.readPositions(run)
+	change(&known)
 	text, _ := json.Marshal(known) // the type always encodes
 	_ = os.Mkdir(filepath.Dir(x.positionsFile(run)), 0o700)
 	_ = os.WriteFile(x.positionsFile(run), text, 0o600)

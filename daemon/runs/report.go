@@ -56,7 +56,7 @@ func (w *wait) report() (api.Result, error) {
 	if w.caller.MayWrite && w.request.Offset == nil {
 		session = &w.request.Session
 	}
-	w.notePosition(w.job.run, all.end(), session)
+	w.noteReply(w.job.run, all.end(), session)
 	result.Offset = new(all.end().offset())
 	return result, nil
 }
