@@ -58,6 +58,7 @@ func TestWhatIsSentToAJobIsMaskedInTheLine(t *testing.T) {
 	for _, text := range []string{
 		"spillway job send last «hunter»", "cd x && /bin/spillway job send --until '>>>' abcd1234 «'a b'» --key enter; ls", "sh -c «'spillway job send last y'»",
 		"«echo» «hunter» | spillway job send last -", "spillway job send last --key «y»", "spillway job wait last", "git send job mail",
+		"«P=hunter»; spillway job send last «$P»",
 	} {
 		if e := (example{text: text}); Command(e.input(), Secrets{}) != e.want() {
 			t.Errorf("%s became %s", e.input(), Command(e.input(), Secrets{}))

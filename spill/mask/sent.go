@@ -22,7 +22,8 @@ func hideSentText(masked []byte, line string, depth int) {
 			end++
 		}
 		sent, readsInput := sentWords(words[start:end])
-		if readsInput { // any other word of the line may be what it is fed
+		// Any other word of the line may be what it is fed, or what a variable was set to.
+		if readsInput || slices.ContainsFunc(sent, func(w word) bool { return w.expands }) {
 			sent = slices.Concat(sent, words[:start], words[end:])
 		}
 		for _, w := range sent {
