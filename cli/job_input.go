@@ -18,7 +18,7 @@ func sendCommand() *cli.Command {
 		Name: "send", Usage: "write a line, or standard input for \"-\", to a job of `run --tty` or `run --input`, and print its answer", ArgsUsage: "JOB [TEXT]",
 		Flags: append([]cli.Flag{
 			&cli.BoolFlag{Name: "no-newline", Usage: "do not end the text with a newline"},
-			&cli.StringSliceFlag{Name: "key", Usage: "press `KEY` in place of the newline, such as enter, ctrl-c, tab or up; may be repeated"},
+			&cli.StringSliceFlag{Name: "key", KeepSpace: true, Usage: "press `KEY` in place of the newline, such as enter, ctrl-c, tab or up; may be repeated"},
 			&cli.BoolFlag{Name: "eof", Usage: "then end the job's input"},
 		}, waitFlags(byDefaultQuiet)...),
 		Action: withJobs(sendToJob),

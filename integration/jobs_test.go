@@ -211,6 +211,7 @@ func TestProcessesThatOutliveTheirCommandAreAJob(t *testing.T) {
 		b.Must("run", "-c", steps+"seq 9000; (step ready; echo ready; sleep 601) &")
 		b.Shell("touch ready")
 		equal(t, "a server's ready line", jobReply(b, "wait", "last", "--until", "ready").Stdout, "ready\n")
+		holds(t, b.Run("job", "send", "last", "x").Stderr, "has ended")
 		equal(t, "a signal", [2]any{jobReply(b, "signal", "last", "TERM", "--until", "never").Background, b.Find("sleep 601")}, [2]any{false, 0})
 	})
 }

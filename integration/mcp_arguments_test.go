@@ -26,6 +26,8 @@ func TestMCPTakesArgumentsOfTheWrongType(t *testing.T) {
 		{"grep_log", `{"pattern":"^777$","context":"1"}`, "776-776\n777:777\n778-778\n"},
 		{"grep_log", `{"pattern":19999}`, "19999:19999\n"},
 		{"list_jobs", `null`, "no jobs"},
+		{"execute_command", `{"command":"cat","input":true,"wait":0.01}`, "running: true"},
+		{"send_job", `{"job_id":"last","keys":"ctrl-d","until":"never"}`, "exit_code: 0"},
 	} {
 		holds(t, a.use(c.tool, json.RawMessage(c.arguments)), c.want)
 	}

@@ -119,6 +119,7 @@ func TestInputWithNoTerminal(t *testing.T) {
 	first := b.Pipe(strings.NewReader("first\n"), "run", "--input", "-c", "test -t 0 || cat; echo closed; trap 'echo interrupted; exit' INT; sleep 600")
 	holds(t, first.Stderr, "job send")
 	holds(t, first.Stdout+answer(b, "a", "a$", "--no-newline"), "first\na")
+	equal(t, "a space as a key", answer(b, "", " ", "--key", " "), " ")
 	holds(t, b.Run("job", "send", "last", "--key", "up").Stderr, "--tty")
 	holds(t, b.Run("job", "send", "last", "--key", "ctrl-banana").Stderr, `no key "ctrl-banana"`)
 	holds(t, b.Run("job", "screen", "last").Stderr, "no terminal")

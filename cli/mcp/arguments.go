@@ -93,6 +93,9 @@ func convert(value any, schema *jsonschema.Schema, path string) (any, error) {
 		if items, ok := unquoteJSON(value).([]any); ok {
 			return convertItems(items, schema.Items, path)
 		}
+		if isScalar {
+			return convertItems([]any{value}, schema.Items, path)
+		}
 		return nil, wrongType(path, "an array", value)
 	case "object":
 		if members, ok := unquoteJSON(value).(map[string]any); ok {

@@ -57,6 +57,9 @@ func (x *Index) order(j job, request control.Request) (control.Response, error) 
 	if j.over() {
 		return control.Response{}, api.Conflict.Errorf("job %[1]s has ended: `spillway job wait %[1]s` gives its status and its last output", j.id)
 	}
+	if j.inBackground() && request.Signal == 0 {
+		return control.Response{}, api.Conflict.Errorf("the command of job %s has ended, and what it left in the background has no input or screen", j.id)
+	}
 	response, err := x.ask(j, request)
 	if refusal, ok := errors.AsType[control.Refusal](err); ok {
 		return response, api.Conflict.Errorf("%.500s", string(refusal))
