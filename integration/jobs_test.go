@@ -208,9 +208,10 @@ func TestProcessesThatOutliveTheirCommandAreAJob(t *testing.T) {
 		b.Shell("touch end")
 		rig.Eventually(t, "the job ends by itself", func() bool { return !jobs(b)[0].Running })
 
-		b.Must("run", "-c", steps+"seq 9000; (step ready; echo ready; sleep 601) &")
+		b.Must("run", "-c", steps+"seq 9000; (step ready; printf http://localhost:3000; sleep 601) &")
 		b.Shell("touch ready")
-		equal(t, "a server's ready line", jobReply(b, "wait", "last", "--until", "ready").Stdout, "ready\n")
+		equal(t, "a server's ready line", jobReply(b, "wait", "last", "--until", ":3000").Stdout, "http://localhost:3000")
+		equal(t, "nothing new", jobReply(b, "wait", "last").Stdout, "")
 		holds(t, b.Run("job", "send", "last", "x").Stderr, "has ended")
 		equal(t, "a signal", [2]any{jobReply(b, "signal", "last", "TERM", "--until", "never").Background, b.Find("sleep 601")}, [2]any{false, 0})
 	})

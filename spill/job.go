@@ -138,10 +138,12 @@ func (s *stream) look(from int64, peek bool) (output control.Output, saved bool)
 	if why := log.Stalled(); why != nil {
 		output.Stalled = why.Error()
 	}
+	// With two sources it is not known yet where in the log the held bytes will lie, so End cannot pass them.
+	// They then go only with other news, or every look would repeat them.
+	peek = peek && (s.sources == 1 || from < output.End)
 	for i := 0; peek && i < len(s.saving.maskers); i++ {
 		held := s.saving.maskers[i].Peek()
 		output.Unsaved = append(output.Unsaved, held[max(0, min(from-output.End, int64(len(held)))):]...)
-		// With two sources it is not known yet where in the log these bytes will lie, so they will be shown again.
 		if s.sources == 1 {
 			output.End += int64(len(held))
 		}
