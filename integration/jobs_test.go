@@ -130,6 +130,14 @@ func TestUntilSaysWhetherItMatched(t *testing.T) {
 	})
 }
 
+func TestUntilMatchesALineThatAnEarlierReplyBegan(t *testing.T) {
+	asOwnerAndGuest(t, func(t *testing.T, b, _ *rig.Box) {
+		b.Must("run", "--input", "--until", "Building", "-c", "printf 'Building... '; read; printf 'done\\n> '; read; echo 42")
+		equal(t, "its rest", answer(b, "", "Building.*done")[:5], "done\n")
+		equal(t, "an earlier prompt matches", *jobReply(b, "send", "last", "", "--until", "> ").Matched, false)
+	})
+}
+
 func TestPythonIsUnbufferedWhereItsOutputWouldBeLost(t *testing.T) {
 	t.Parallel()
 	rig.NeedProgram(t, "python3")

@@ -36,6 +36,13 @@ func (o output) fresh() *io.SectionReader {
 	return io.NewSectionReader(o.text, o.from, o.text.Size()-o.from)
 }
 
+// earlier is the end of what the reader has had, as far as that can be read.
+func (o output) earlier() []byte {
+	text := make([]byte, min(o.from, 4<<10))
+	n, _ := o.text.ReadAt(text, o.from-int64(len(text)))
+	return text[:n]
+}
+
 // outputs has one for each of jobStreams. That of a stream with no log is empty.
 type outputs [len(jobStreams)]output
 

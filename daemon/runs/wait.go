@@ -25,6 +25,7 @@ type wait struct {
 	room    int
 	// start is where the reply's output starts, watched how far that has been searched, and end how far it had come when the call began.
 	start, watched, end position
+	hasWatched          bool
 
 	// Without either of these, the wait is over when the job's command has ended.
 	forQuiet, forAllProcesses bool
@@ -126,8 +127,11 @@ func (w *wait) watch() error {
 	all, err := w.openOutputs(w.job, w.watched, true)
 	defer all.close()
 	for i := 0; err == nil && i < len(w.watchers) && len(w.matches) == 0; i++ {
+		if !w.hasWatched {
+			w.watchers[i].Resume(all[i].earlier())
+		}
 		_, err = io.Copy(w.watchers[i], all[i].fresh())
 	}
-	w.watched = all.end()
+	w.watched, w.hasWatched = all.end(), true
 	return err
 }
