@@ -14,16 +14,16 @@ func escapeLen(p []byte) int {
 	}
 	switch p[1] {
 	case '[':
-		return finish(p, skip(p, 2, ' ', '?'))
+		return finish(p, skip(p, 2, '?'))
 	case ']', 'P', 'X', '^', '_':
 		return stringLen(p)
 	}
-	return finish(p, skip(p, 1, ' ', '/'))
+	return finish(p, skip(p, 1, '/'))
 }
 
-// skip returns the first index from i whose byte is outside lo..hi.
-func skip(p []byte, i int, lo, hi byte) int {
-	for i < len(p) && lo <= p[i] && p[i] <= hi {
+// skip returns the first index from i whose byte is a control or above hi.
+func skip(p []byte, i int, hi byte) int {
+	for i < len(p) && ' ' <= p[i] && p[i] <= hi {
 		i++
 	}
 	return i
@@ -82,9 +82,9 @@ func isOpen(p []byte) bool {
 	}
 	switch p[1] {
 	case '[':
-		return skip(p, 2, ' ', '?') == len(p)
+		return skip(p, 2, '?') == len(p)
 	case ']', 'P', 'X', '^', '_':
 		return bytes.IndexByte(p, '\a') < 0
 	}
-	return skip(p, 1, ' ', '/') == len(p)
+	return skip(p, 1, '/') == len(p)
 }
