@@ -130,6 +130,14 @@ func TestUntilSaysWhetherItMatched(t *testing.T) {
 	})
 }
 
+func TestUntilMatchesALineThatAnEarlierReplyBegan(t *testing.T) {
+	asOwnerAndGuest(t, func(t *testing.T, b, _ *rig.Box) {
+		b.Must("run", "--input", "--until", "Building", "-c", "printf 'Building... '; read; printf 'done\\n> '; read; echo 42")
+		equal(t, "its rest", answer(b, "", "Building.*done")[:5], "done\n")
+		equal(t, "an earlier prompt matches", *jobReply(b, "send", "last", "", "--until", "> ").Matched, false)
+	})
+}
+
 func TestPythonIsUnbufferedWhereItsOutputWouldBeLost(t *testing.T) {
 	t.Parallel()
 	rig.NeedProgram(t, "python3")
@@ -208,10 +216,22 @@ func TestProcessesThatOutliveTheirCommandAreAJob(t *testing.T) {
 		b.Shell("touch end")
 		rig.Eventually(t, "the job ends by itself", func() bool { return !jobs(b)[0].Running })
 
-		b.Must("run", "-c", steps+"seq 9000; (step ready; echo ready; sleep 601) &")
+		b.Must("run", "-c", steps+"seq 9000; (step ready; printf http://localhost:3000; sleep 601) &")
 		b.Shell("touch ready")
-		equal(t, "a server's ready line", jobReply(b, "wait", "last", "--until", "ready").Stdout, "ready\n")
+		equal(t, "a server's ready line", jobReply(b, "wait", "last", "--until", ":3000").Stdout, "http://localhost:3000")
+		equal(t, "nothing new", jobReply(b, "wait", "last").Stdout, "")
+		holds(t, b.Run("job", "send", "last", "x").Stderr, "has ended")
 		equal(t, "a signal", [2]any{jobReply(b, "signal", "last", "TERM", "--until", "never").Background, b.Find("sleep 601")}, [2]any{false, 0})
+	})
+}
+
+func TestBackgroundProcessesAreKilledRightAfterARestart(t *testing.T) {
+	asOwnerAndGuest(t, func(t *testing.T, b, owner *rig.Box) {
+		id := rig.JSON[api.Result](b, "run", "-c", "sleep 601 >/dev/null 2>&1 &").JobID
+		awaitProcess(b, "sleep 601")
+		owner.Must("stop")
+		owner.Must("job", "kill", id)
+		equal(t, "the process", b.Find("sleep 601"), 0)
 	})
 }
 

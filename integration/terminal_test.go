@@ -119,6 +119,7 @@ func TestInputWithNoTerminal(t *testing.T) {
 	first := b.Pipe(strings.NewReader("first\n"), "run", "--input", "-c", "test -t 0 || cat; echo closed; trap 'echo interrupted; exit' INT; sleep 600")
 	holds(t, first.Stderr, "job send")
 	holds(t, first.Stdout+answer(b, "a", "a$", "--no-newline"), "first\na")
+	equal(t, "a space as a key", answer(b, "", " ", "--key", " "), " ")
 	holds(t, b.Run("job", "send", "last", "--key", "up").Stderr, "--tty")
 	holds(t, b.Run("job", "send", "last", "--key", "ctrl-banana").Stderr, `no key "ctrl-banana"`)
 	holds(t, b.Run("job", "screen", "last").Stderr, "no terminal")
@@ -146,4 +147,23 @@ func TestStdinOverTheSocketAndMCP(t *testing.T) {
 	equal(t, "all of it", rig.Call(b, b.Client(), api.Exec, api.Command{Command: "wc -l", Cwd: b.Work, Stdin: text}).Stdout, "100000\n")
 	equal(t, "a command that reads none", rig.Call(b, b.Client(), api.Exec, api.Command{Command: "true", Cwd: b.Work, Stdin: text}).Success, true)
 	holds(t, connect(t, b).use("execute_command", fields{"command": "tr a-z A-Z", "stdin": "quiet"}), "QUIET")
+}
+
+func TestScreenAnswersWhateverIsDrawn(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	const endless = `for final in b @ I L M P S T X Z; do printf 'a\033[2000000000%s' $final; done; printf '\033[H\033[2J'`
+	for _, script := range []string{endless, "yes | head -80000"} {
+		b.Must("run", "--tty", "--until", "drawn", "-c", script+"; echo drawn; sleep 600")
+		holds(t, b.Must("job", "screen", "last"), "drawn\n")
+		b.Must("job", "kill", "last")
+	}
+}
+
+func TestEscapeSequenceIsNotCutBetweenReplies(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	const script = `printf 'one\033[3'; read -s; printf '1mtwo\033]0;ti'; read -s; printf 'tle\athree'; read -s`
+	equal(t, "the replies", b.Must("run", "--tty", "--until", "one", "-c", script)+answer(b, "", "two")+answer(b, "", "three"), "onetwothree")
+	b.Must("job", "kill", "last")
 }
