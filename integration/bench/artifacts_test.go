@@ -7,7 +7,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -158,10 +157,7 @@ func BenchmarkGrepTree(b *testing.B) {
 	box.Serve()
 	fill(b, box, api.DefaultProject, 10_000**scale)
 	box.Shell("cp -r " + box.Mount() + " copy; chmod -R u+w copy; sync")
-	grep := func(dir string) func() time.Duration {
-		return running(b, func() *exec.Cmd { return box.Program("sh", "-c", `grep -r needle "$0"; test $? = 1`, dir) })
-	}
-	compare(b, 9, grep("copy"), grep(box.Mount()))
+	compare(b, 9, grepTree(b, box, "copy"), grepTree(b, box, box.Mount()))
 }
 
 // BenchmarkExport reports the daemon's memory while it exports 1 GiB of artifacts.
