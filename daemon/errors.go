@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"spillway/daemon/api"
+	"spillway/daemon/runs"
 	"spillway/daemon/supervisor"
 	"spillway/spill/logdir"
 	"spillway/store"
@@ -43,7 +44,7 @@ func codeOf(err error) api.Code {
 		return api.StorageCapacity
 	case errors.Is(err, store.ErrDamaged):
 		return api.StoreDamaged
-	case errors.Is(err, store.ErrClosed), errors.Is(err, store.ErrFailed):
+	case errors.Is(err, store.ErrClosed), errors.Is(err, store.ErrFailed), errors.Is(err, runs.ErrDiskHung):
 		return api.Unavailable
 	}
 	return api.Internal

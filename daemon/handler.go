@@ -47,7 +47,7 @@ func (d *daemon) admit(c *call, r route) error {
 		if credential.Access != store.Owner {
 			return api.Forbidden.Errorf("only the owner's token may name a project")
 		}
-		if _, err := d.store.Project(c.Project); err != nil && r.path != string(api.CreateProject) {
+		if err := d.store.CheckProject(c.Project); err != nil && r.path != string(api.CreateProject) {
 			return err
 		}
 	}

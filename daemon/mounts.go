@@ -144,17 +144,16 @@ func (ms *mounts) path(r *store.Record) string {
 	return ""
 }
 
-func (ms *mounts) invalidate(changes []store.Change) (err error) {
+func (ms *mounts) invalidate(changes []store.Change) {
 	ms.mu.RLock()
 	views := slices.Concat(ms.all, ms.replaced)
 	ms.mu.RUnlock()
 	for _, m := range views {
 		if m.view != nil {
 			ours := slices.DeleteFunc(slices.Clone(changes), func(c store.Change) bool { return c.Project != m.Project })
-			err = errors.Join(err, m.view.Invalidate(ours))
+			m.view.Invalidate(ours)
 		}
 	}
-	return err
 }
 
 func (ms *mounts) check() (err error) {

@@ -103,8 +103,8 @@ func finishRemovals(dir home.Dir) (stuck []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	stuck, err = index.StuckFiles()
-	return stuck, errors.Join(err, opened.Close())
+	stuck = index.StuckFiles()
+	return stuck, opened.Close()
 }
 
 func checkEmpty(dir home.Dir) error {

@@ -28,6 +28,9 @@ import (
 // shutdownGrace is how long requests in flight may take to finish.
 const shutdownGrace = 2 * time.Second
 
+// drainGrace is how much longer they may take to notice that their connections are closed.
+const drainGrace = 3 * time.Second
+
 // Config is how to run a daemon.
 type Config struct {
 	Home     home.Dir
@@ -195,9 +198,7 @@ func (d *daemon) openStore() (err error) {
 
 func (d *daemon) changed(changes []store.Change) {
 	d.metrics.countChanges(changes)
-	if err := d.mounts.invalidate(changes); err != nil {
-		d.Logger.Error("cannot cut off a reader of an erased log", "error", err)
-	}
+	d.mounts.invalidate(changes)
 }
 
 func (d *daemon) serve(ctx context.Context, listener net.Listener, lock *os.File) error {
@@ -237,11 +238,25 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, lock *os.File
 	if server.Shutdown(grace) != nil {
 		server.Close()
 	}
-	d.gate.drain()
+	d.drain()
 	stopSyncing()
 	tasks.Wait()
 	if cause := context.Cause(ctx); errors.Is(cause, errDataDirGone) || errors.Is(cause, store.ErrFailed) {
 		return cause
 	}
 	return nil
+}
+
+// drain waits for the requests in flight, but not for one that a hung disk holds in the kernel. The store refuses that one if it ever wakes.
+func (d *daemon) drain() {
+	drained := make(chan struct{})
+	go func() {
+		d.gate.drain()
+		close(drained)
+	}()
+	select {
+	case <-drained:
+	case <-time.After(drainGrace):
+		d.Logger.Warn("stopping with a request that has not ended")
+	}
 }

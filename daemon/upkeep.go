@@ -52,7 +52,7 @@ func (d *daemon) keepHouse(ctx context.Context, lock *os.File) error {
 			attempt("reconcile", d.runs.Reconcile())
 			d.runs.PublishLimits()
 		}
-		if n%sweepEvery == 0 || d.store.Due() {
+		if n%sweepEvery == 0 || d.store.Due() || d.runs.DiskReturned() {
 			attempt("sweep", d.store.Sweep())
 		}
 		select {

@@ -24,8 +24,8 @@ func TestExpiryReachesTheKernelsCaches(t *testing.T) {
 	var mount atomic.Pointer[Mount]
 	now := func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
 	s, err := store.Open(t.TempDir(), store.Options{Now: now, OnChange: func(changes []store.Change) {
-		if m := mount.Load(); m != nil && m.Invalidate(changes) != nil {
-			t.Error("cannot invalidate")
+		if m := mount.Load(); m != nil {
+			m.Invalidate(changes)
 		}
 	}})
 	if err != nil {

@@ -14,9 +14,9 @@ import (
 // bytes or a log's file, so they outlast an update or an eviction.
 type openFile struct {
 	handles int
-	// content is nil until it is read or replaced: most opens are served from the kernel's cache.
-	content []byte
-	log     *os.File
+	// fetch is nil until the artifact is read or replaced: most opens are served from the kernel's cache.
+	fetch *fetch
+	log   *os.File
 	// backingID is nonzero if the kernel reads log itself. It accepts only one for an inode.
 	backingID int32
 }
@@ -28,14 +28,9 @@ func (fs *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut
 	if n == nil || n.record == nil || n.erased || n.record.Expired(fs.now()) {
 		return fuse.ENOENT
 	}
-	if n.open == nil {
-		opened, err := fs.open(n)
-		if err != nil {
-			return errno(err)
-		}
-		n.open = opened
+	if err := fs.acquire(in.NodeId, n); err != nil {
+		return errno(err)
 	}
-	n.open.handles++
 	out.OpenFlags = fuse.FOPEN_NOFLUSH
 	switch {
 	case n.open.backingID != 0:
@@ -49,23 +44,41 @@ func (fs *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut
 	return fuse.OK
 }
 
-func (fs *fileSystem) open(n *node) (*openFile, error) {
-	if n.record.Log != nil {
-		return fs.openLog(n.record)
+// acquire adds a handle to a node's open file. The caller holds mu, which may be let go meanwhile.
+func (fs *fileSystem) acquire(id uint64, n *node) (err error) {
+	switch {
+	case n.open != nil:
+		n.open.handles++
+	case n.record.Log != nil:
+		if err := fs.acquireLog(n); err != nil {
+			return err
+		}
+	default:
+		n.open = &openFile{handles: 1}
 	}
-	opened := &openFile{}
-	if n.retired { // the kernel looked it up just before it was replaced
-		return opened, fs.fill(opened, n.record)
+	if n.retired && n.record.Log == nil { // the kernel looked it up just before it was replaced
+		_, err = fs.content(n)
 	}
-	return opened, nil
-}
-
-// fill fetches an open artifact's bytes, unless it has them.
-func (fs *fileSystem) fill(f *openFile, r *store.Record) (err error) {
-	if f.content == nil && f.log == nil {
-		f.content, err = fs.source.Content(r)
+	if n.erased {
+		err = os.ErrNotExist
+	}
+	if err != nil {
+		fs.release(id, n)
 	}
 	return err
+}
+
+// release is the inverse of acquire.
+func (fs *fileSystem) release(id uint64, n *node) {
+	open := n.open
+	if open.handles--; open.handles > 0 {
+		return
+	}
+	n.open = nil
+	fs.dropIfUnused(id, n)
+	if open.log != nil {
+		fs.unlocked(func() { fs.closeLog(open) })
+	}
 }
 
 func (fs *fileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
@@ -73,26 +86,24 @@ func (fs *fileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (f
 	defer fs.mu.Unlock()
 	n := fs.nodes[in.NodeId]
 	switch {
-	case n == nil || n.open == nil || n.erased || fs.fill(n.open, n.record) != nil:
+	case n == nil || n.open == nil || n.erased:
 		return nil, fuse.EIO
-	case n.open.log != nil:
+	case n.open.log != nil: // go-fuse reads it after we return
 		return fuse.ReadResultFd(n.open.log.Fd(), int64(in.Offset), len(buffer)), fuse.OK
 	}
-	rest := n.open.content[min(in.Offset, uint64(len(n.open.content))):]
+	content, err := fs.content(n)
+	if err != nil {
+		return nil, fuse.EIO
+	}
+	rest := content[min(in.Offset, uint64(len(content))):]
 	return fuse.ReadResultData(rest[:min(len(rest), len(buffer))]), fuse.OK
 }
 
 func (fs *fileSystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	n := fs.nodes[in.NodeId]
-	if n == nil || n.open == nil {
-		return
-	}
-	if n.open.handles--; n.open.handles == 0 {
-		fs.close(n.open)
-		n.open = nil
-		fs.dropIfUnused(in.NodeId, n)
+	if n := fs.nodes[in.NodeId]; n != nil && n.open != nil {
+		fs.release(in.NodeId, n)
 	}
 }
 

@@ -8,6 +8,7 @@ package fusefs
 import (
 	"hash/maphash"
 	"iter"
+	"log/slog"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -18,10 +19,15 @@ import (
 	"spillway/store"
 )
 
-// Source is what a mount shows. None of its methods may wait for a commit.
+// Source is what a mount shows.
 type Source interface {
+	// Lookup, List and Hold are called under the mount's lock, and must answer from memory.
 	Lookup(store.Path) (store.Entry, bool)
 	List(folder store.Path, after uint64) iter.Seq[store.Entry]
+	// Hold keeps Content able to return a version that is being replaced, until release.
+	Hold() (release func())
+
+	// Content and OpenLog may take any time, and delay only the reader who needs them.
 	Content(artifact *store.Record) ([]byte, error)
 	OpenLog(log *store.Record) (*os.File, error)
 }
@@ -34,13 +40,14 @@ type fileSystem struct {
 	source      Source
 	server      *fuse.Server
 	now         func() time.Time
+	logger      *slog.Logger
 	owner       fuse.Owner
 	readable    uint32 // mode bits
 	seed        maphash.Seed
 	passthrough atomic.Bool
 
-	// mu guards the nodes. A handler reads the source under it too, so Invalidate
-	// finds every node that was made from a state older than its changes.
+	// mu guards the nodes, and is never held during I/O. A handler looks up an entry under
+	// it too, so Invalidate finds every node that was made from a state older than its changes.
 	mu      sync.Mutex
 	nodes   map[uint64]*node
 	changed time.Time
@@ -53,6 +60,7 @@ func newFileSystem(source Source, opts Options) *fileSystem {
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		source:        source,
 		now:           opts.Now,
+		logger:        opts.Logger,
 		owner:         fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 		readable:      0o400,
 		seed:          maphash.MakeSeed(),
@@ -63,6 +71,13 @@ func newFileSystem(source Source, opts Options) *fileSystem {
 	}
 	fs.nodes = map[uint64]*node{fuse.FUSE_ROOT_ID: {folder: &folder{changed: fs.changed}}}
 	return fs
+}
+
+// unlocked lets go of mu for something slow. The caller must look at its node afresh afterwards.
+func (fs *fileSystem) unlocked(slow func()) {
+	fs.mu.Unlock()
+	defer fs.mu.Lock()
+	slow()
 }
 
 // Init runs before the first request.

@@ -1,10 +1,6 @@
 package fusefs
 
-import (
-	"errors"
-
-	"spillway/store"
-)
+import "spillway/store"
 
 // noSuchName is no entry's name, because a label's "%" is always escaped.
 const noSuchName = "%"
@@ -13,13 +9,15 @@ const noSuchName = "%"
 type staleness struct {
 	entries map[store.Path]bool
 	folders map[store.Path]bool
-	inodes  []uint64
 }
 
-// Invalidate returns once the kernel has dropped what the changes made stale.
-func (m *Mount) Invalidate(changes []store.Change) error {
+// Invalidate returns once the kernel has dropped what the changes made stale. It waits for no reader's I/O.
+func (m *Mount) Invalidate(changes []store.Change) {
+	if len(changes) == 0 {
+		return
+	}
 	fs := m.fs
-	stale, err := fs.findStale(changes)
+	stale := fs.findStale(changes)
 	// A notice waits for kernel locks that are held across our handlers, so none is sent under mu.
 	// Each fails only if the kernel has already forgotten its subject.
 	for path := range stale.entries {
@@ -31,35 +29,16 @@ func (m *Mount) Invalidate(changes []store.Change) error {
 		fs.server.EntryNotify(fs.folderID(path), noSuchName)
 		fs.server.InodeNotify(fs.folderID(path), 0, 0)
 	}
-	for _, id := range stale.inodes {
-		fs.server.InodeNotify(id, 0, 0)
-	}
-	return err
 }
 
-// Abandon drops the cached bytes of open files, which no later daemon's erasure could reach.
-func (m *Mount) Abandon() {
-	var open []uint64
-	m.fs.mu.Lock()
-	for id, n := range m.fs.nodes {
-		if n.open != nil {
-			n.erased, open = true, append(open, id)
-		}
-	}
-	m.fs.mu.Unlock()
-	for _, id := range open {
-		m.fs.server.InodeNotify(id, 0, 0)
-	}
-}
-
-func (fs *fileSystem) findStale(changes []store.Change) (stale staleness, err error) {
-	stale = staleness{entries: map[store.Path]bool{}, folders: map[store.Path]bool{}}
+func (fs *fileSystem) findStale(changes []store.Change) staleness {
+	stale := staleness{entries: map[store.Path]bool{}, folders: map[store.Path]bool{}}
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	fs.changed = fs.now()
 	for _, change := range changes {
 		if change.Erased != nil {
-			err = errors.Join(err, fs.erase(change.Erased, &stale))
+			fs.erase(change)
 		}
 		if change.Old != nil {
 			fs.retire(change.Old, change.New, &stale)
@@ -69,7 +48,7 @@ func (fs *fileSystem) findStale(changes []store.Change) (stale staleness, err er
 			fs.touchFolders(change.New.Path(), &stale)
 		}
 	}
-	return stale, err
+	return stale
 }
 
 // retire unlinks a replaced version. A log keeps its inode as it finishes.
@@ -81,8 +60,8 @@ func (fs *fileSystem) retire(old, next *store.Record, stale *staleness) {
 		n.record = next
 	default:
 		stale.entries[old.Path()], n.retired = true, true
-		if n.open != nil {
-			_ = fs.fill(n.open, old) // now, while the store still has them; a failure is the reader's EIO
+		if n.open != nil && old.Log == nil {
+			fs.startFetch(n.open, old) // now, while the store still has the bytes; a failure is the reader's EIO
 		}
 	}
 }
@@ -101,22 +80,4 @@ func (fs *fileSystem) touchFolders(path store.Path, stale *staleness) {
 			stale.entries[path] = true
 		}
 	}
-}
-
-func (fs *fileSystem) erase(selected func(*store.Record) bool, stale *staleness) (err error) {
-	for id, n := range fs.nodes {
-		if n.record == nil || !selected(n.record) {
-			continue
-		}
-		// The same commit may have stored something new for the subject, after the erasure.
-		if e, ok := fs.source.Lookup(n.record.Path()); ok && fs.idOf(e) == id {
-			continue
-		}
-		n.erased = true
-		stale.inodes = append(stale.inodes, id)
-		if n.open != nil {
-			err = errors.Join(err, n.open.cutOff())
-		}
-	}
-	return err
 }

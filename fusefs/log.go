@@ -1,9 +1,7 @@
 package fusefs
 
 import (
-	"fmt"
 	"os"
-	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
@@ -21,6 +19,22 @@ func (fs *fileSystem) probePassthrough() bool {
 	return errno == 0 && fs.server.UnregisterBackingFd(id) == 0
 }
 
+// acquireLog is acquire for a log that nobody has open.
+func (fs *fileSystem) acquireLog(n *node) (err error) {
+	var opened *openFile
+	r := n.record
+	if fs.unlocked(func() { opened, err = fs.openLog(r) }); err != nil {
+		return err
+	}
+	if n.open == nil {
+		n.open, opened.handles = opened, 1
+		return nil
+	}
+	n.open.handles++ // another reader was quicker
+	fs.unlocked(func() { fs.closeLog(opened) })
+	return nil
+}
+
 func (fs *fileSystem) openLog(r *store.Record) (*openFile, error) {
 	file, err := fs.source.OpenLog(r)
 	if err != nil {
@@ -33,37 +47,31 @@ func (fs *fileSystem) openLog(r *store.Record) (*openFile, error) {
 	return opened, nil
 }
 
-func (fs *fileSystem) close(f *openFile) {
+func (fs *fileSystem) closeLog(f *openFile) {
 	if f.backingID != 0 {
 		_ = fs.server.UnregisterBackingFd(f.backingID)
 	}
-	if f.log != nil {
-		f.log.Close()
-	}
+	f.log.Close()
 }
 
-// statLog asks the file of a running log, which is ahead of the index.
-func (fs *fileSystem) statLog(n *node) (size int64, modified time.Time) {
+// statLog asks the file of a running log, which is ahead of the index. The caller holds mu, which is let go meanwhile.
+func (fs *fileSystem) statLog(n *node) {
 	var info os.FileInfo
-	if n.open != nil {
-		info, _ = n.open.log.Stat()
-	} else if file, err := fs.source.OpenLog(n.record); err == nil {
-		info, _ = file.Stat()
-		file.Close()
+	r, open := n.record, n.open
+	fs.unlocked(func() {
+		if open != nil {
+			info, _ = open.log.Stat() // fails if its last reader has just closed it
+		}
+		if info != nil {
+			return
+		}
+		if file, err := fs.source.OpenLog(r); err == nil {
+			info, _ = file.Stat()
+			file.Close()
+		}
+	})
+	// Of two that overlap, the earlier may end last. A log only grows, until it is erased.
+	if info == nil || n.lastStat == nil || n.erased || info.Size() >= n.lastStat.Size() {
+		n.lastStat = info
 	}
-	if info == nil {
-		return 0, n.record.Created
-	}
-	return info.Size(), info.ModTime()
-}
-
-// cutOff ends an erased file for those who have it open. A log may have been
-// unlinked long ago, and the kernel may be reading it without us, so only
-// truncating it through our descriptor reaches them.
-func (f *openFile) cutOff() error {
-	f.content = nil
-	if f.log == nil {
-		return nil
-	}
-	return os.Truncate(fmt.Sprintf("/proc/self/fd/%d", f.log.Fd()), 0)
 }

@@ -3,6 +3,7 @@ package fusefs
 import (
 	"encoding/binary"
 	"hash/maphash"
+	"os"
 	"syscall"
 	"time"
 
@@ -19,6 +20,8 @@ type node struct {
 	folder  *folder
 	record  *store.Record
 	open    *openFile // nil while nobody has it open
+	// lastStat is what the last GetAttr found of a running log.
+	lastStat os.FileInfo
 	// retired is set once the version is no longer at its path, and erased once nobody may read it.
 	retired, erased bool
 }
@@ -108,11 +111,15 @@ func (fs *fileSystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.A
 	if n == nil {
 		return fuse.ENOENT
 	}
+	if n.record != nil && n.record.Running() {
+		fs.statLog(n)
+	}
 	out.SetTimeout(fs.describe(in.NodeId, n, &out.Attr))
 	return fuse.OK
 }
 
-// describe fills in a node's attributes and says how long they hold.
+// describe fills in a node's attributes and says how long they hold. It does not ask a running log's file, because the kernel
+// locks the folder during a lookup, and Invalidate needs that lock. Since they hold for no time, a stat then calls GetAttr.
 func (fs *fileSystem) describe(id uint64, n *node, attr *fuse.Attr) time.Duration {
 	// A link count of 1 tells find(1) that it cannot count a folder's subfolders.
 	*attr = fuse.Attr{Ino: id, Nlink: 1, Owner: fs.owner, Blksize: 128 << 10}
@@ -123,8 +130,10 @@ func (fs *fileSystem) describe(id uint64, n *node, attr *fuse.Attr) time.Duratio
 	}
 	size, modified, holds := n.record.Bytes, n.record.Updated, cacheFor
 	if n.record.Running() {
-		size, modified = fs.statLog(n)
-		holds = 0
+		size, modified, holds = 0, n.record.Created, 0
+		if n.lastStat != nil {
+			size, modified = n.lastStat.Size(), n.lastStat.ModTime()
+		}
 	}
 	attr.Mode = syscall.S_IFREG | fs.readable
 	attr.Size, attr.Blocks = uint64(size), uint64(size+511)/512

@@ -50,9 +50,12 @@ func (s *Store) Backup(by Actor, w io.Writer, openLog func(*Record) (*os.File, e
 	var view *Snapshot
 	var taken time.Time
 	var removed []edit
-	err := s.write(func(b *batch) error {
-		view, taken = s.snapshot(), b.now
-		for ref := range s.pendingDeletes {
+	err := s.write(func(b *batch) (err error) {
+		if view, err = s.snapshot(); err != nil {
+			return err
+		}
+		taken = b.now
+		for ref := range s.unfinished.all {
 			removed = append(removed, edit{key: dbKey(spentSpace, ref), value: []byte{}})
 		}
 		b.audit(by, "backup", 1)

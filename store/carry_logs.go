@@ -9,7 +9,7 @@ var errOldStoreStands = errors.New("the file belongs to a store that has not bee
 
 // removeFiles is the restored store's hook during the carry. It deletes only the copies that came from the backup.
 // The restore may yet be refused, so the removal of an old store's file stays pending, for the next Open to finish.
-func (c *carrier) removeFiles(r *Record, _ bool) error {
+func (c *carrier) removeFiles(r *Record, _ RemoveMode) error {
 	switch {
 	case c.removeLater[r.ref()]:
 		return errOldStoreStands
@@ -116,7 +116,7 @@ func (c *carrier) dropOld(b *batch, p *project, old *Record) error {
 // unfinishedRemovals hands on the files that the old store is still trying to remove.
 func (c *carrier) unfinishedRemovals() error {
 	return c.restored.remove(func(b *batch) error {
-		for _, d := range c.old.pendingDeletes {
+		for _, d := range c.old.unfinished.all {
 			if d.record == nil || d.record.IsArtifact() {
 				continue
 			}

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"errors"
 	"maps"
+	"slices"
+	"sync"
 	"time"
 )
 
@@ -21,6 +24,8 @@ type Change struct {
 	// Erased is set on a change of its own, which selects every version ever
 	// opened of what an erasure removed, including versions long replaced.
 	Erased func(*Record) bool
+	// CutOffs comes with Erased. The erasure answers only when the work that OnChange adds to it is done.
+	CutOffs *sync.WaitGroup
 }
 
 // Cause is why the store removed a record, as the audit trail names it.
@@ -36,8 +41,8 @@ const (
 // batch, so that a refused write leaves no trace in the commit.
 type request struct {
 	stage func(*batch) error
-	// removes is set if the removal that it stages is what its caller asked for.
-	removes bool
+	// removal is what stage dropped, if anything. Its writer finishes it.
+	removal *removal
 	done    chan error
 }
 
@@ -48,29 +53,51 @@ type batch struct {
 	now    time.Time
 	cloned map[string]bool
 
-	edits          []edit
-	changes        []Change
+	edits   []edit
+	changes []Change
+	// pendingDeletes holds the drops of the write being staged, and removals those of the writes before it.
 	pendingDeletes map[string]pendingDelete
+	removals       []*removal
 	newKeys        []sealKey
 	// atFloor is the refusal for writes that need disk space, if there is none to spare.
 	atFloor error
 }
 
-// write runs stage on the committer and returns once its edits are on disk.
-func (s *Store) write(stage func(*batch) error) error { return s.submit(&request{stage: stage}) }
+// write runs stage on the committer and returns once its edits are on disk. They stay so, whatever becomes of any removal among them.
+func (s *Store) write(stage func(*batch) error) error {
+	rm, err := s.submit(stage)
+	if rm != nil {
+		if err := s.finishOwn(rm); err != nil {
+			s.opts.Logger.Warn("cannot finish a removal; will try again", "error", err)
+		}
+	}
+	return err
+}
 
 // remove is write for a caller who must also learn whether the removal was carried out.
 func (s *Store) remove(stage func(*batch) error) error {
-	return s.submit(&request{stage: stage, removes: true})
+	rm, err := s.submit(stage)
+	if rm != nil {
+		return errors.Join(err, s.finishOwn(rm))
+	}
+	return err
 }
 
-func (s *Store) submit(req *request) error {
-	req.done = make(chan error, 1)
-	select {
-	case s.writes <- req:
-		return <-req.done
-	case <-s.closing:
-		return ErrClosed
+// submit returns the removal that the write committed, if any.
+func (s *Store) submit(stage func(*batch) error) (*removal, error) {
+	for {
+		req := &request{stage: stage, done: make(chan error, 1)}
+		select {
+		case s.writes <- req:
+		case <-s.closing:
+			return nil, ErrClosed
+		}
+		err := <-req.done
+		released, reserved := errors.AsType[reservedError](err)
+		if !reserved {
+			return req.removal, err
+		}
+		<-released
 	}
 }
 
@@ -94,40 +121,37 @@ func (s *Store) commit(first *request) {
 	}
 	b := s.newBatch()
 	requests := []*request{first}
-	refusals := []error{first.stage(b)}
+	refusals := []error{b.add(first)}
 gather:
 	for len(requests) < maxBatch && len(b.edits) <= editsPerTxn-maxWriteEdits && s.Failure() == nil {
 		select {
 		case req := <-s.writes:
 			requests = append(requests, req)
-			refusals = append(refusals, req.stage(b))
+			refusals = append(refusals, b.add(req))
 		default:
 			break gather
 		}
 	}
 	err := s.apply(b)
-	var unfinished error
-	if err == nil && len(b.pendingDeletes) > 0 {
-		s.pendingDeletes = b.pendingDeletes
-		if unfinished = s.finishDeletes(); unfinished != nil {
-			s.opts.Logger.Warn("cannot finish a removal; will try again", "error", unfinished)
-		}
-	}
 	for i, req := range requests {
-		switch {
-		case err != nil: // a refusal may rest on a write of this batch, so it falls with the batch
-			refusals[i] = err
-		case req.removes && refusals[i] == nil: // the other writes are on disk, whatever became of the removal
-			refusals[i] = unfinished
+		if err != nil { // a refusal may rest on a write of this batch, so it falls with the batch
+			refusals[i], req.removal = err, nil
 		}
 		req.done <- refusals[i]
 	}
 }
 
+// add stages one write.
+func (b *batch) add(req *request) error {
+	refusal := req.stage(b)
+	req.removal = b.journalDrops()
+	return refusal
+}
+
 func (s *Store) newBatch() *batch {
 	next := *s.state.Load()
 	next.projects = maps.Clone(next.projects)
-	next.settled = make(chan struct{})
+	next.announcing = next.stillAnnouncing()
 	return &batch{
 		state:          &next,
 		store:          s,
@@ -140,19 +164,15 @@ func (s *Store) newBatch() *batch {
 
 // apply commits the batch and shows it to readers.
 func (s *Store) apply(b *batch) error {
-	if len(b.edits) == 0 && len(b.pendingDeletes) == 0 {
+	if len(b.edits) == 0 {
 		return nil
-	}
-	if len(b.pendingDeletes) > 0 {
-		maps.Copy(b.pendingDeletes, s.pendingDeletes)
-		b.edits = append(b.edits, s.journal(b.pendingDeletes)...)
 	}
 	err := s.Failure()
 	if err == nil {
 		err = s.disk.makeRoom()
 	}
 	if err != nil {
-		s.keys.free = append(s.keys.free, b.newKeys...)
+		s.keys.putBack(b.newKeys)
 		return err
 	}
 	if err := s.db.apply(b.edits); err != nil {
@@ -166,17 +186,36 @@ func (s *Store) apply(b *batch) error {
 			s.opts.Logger.Warn("cannot note a write in the key file", "error", err)
 		}
 	}
-	s.state.Store(b.state)
-	s.opts.OnChange(b.changes)
-	close(b.settled)
+	for _, rm := range b.removals {
+		s.unfinished.add(rm)
+	}
+	s.publish(b)
 	return nil
+}
+
+// publish shows a committed batch to the mounts, and once they have heard of its changes, to everyone.
+func (s *Store) publish(b *batch) {
+	for name := range b.cloned {
+		b.announcing[name] = newAnnouncement(s.state.Load().projects[name])
+	}
+	s.state.Store(b.state)
+	if len(b.changes) > 0 {
+		s.opts.OnChange(b.changes)
+	}
+	for name := range b.cloned {
+		b.announcing[name].end()
+	}
 }
 
 // Failure returns the ErrFailed that has ended the store's writes, if any.
 func (s *Store) Failure() error { return s.db.failure.err() }
 
-// edit returns the batch's own copy of a project, which it may change.
+// edit returns the batch's own copy of a project, which it may change. A write calls it before it changes
+// anything, because it is staged afresh if the project turns out to be reserved.
 func (b *batch) edit(name string) (*project, error) {
+	if err := b.store.reserved.check(name); err != nil {
+		return nil, err
+	}
 	p, err := b.project(name)
 	if err == nil && !b.cloned[name] {
 		p = p.clone()
@@ -206,9 +245,9 @@ func (b *batch) save(p *project, old, r *Record) {
 
 // spent reports whether a record of this ref was ever removed.
 func (b *batch) spent(ref string) (bool, error) {
-	_, inBatch := b.pendingDeletes[ref]
-	_, earlier := b.store.pendingDeletes[ref]
-	if inBatch || earlier {
+	_, inWrite := b.pendingDeletes[ref]
+	inBatch := slices.ContainsFunc(b.removals, func(rm *removal) bool { return rm.holds(ref) })
+	if inWrite || inBatch || b.store.unfinished.hold(ref) {
 		return true, nil
 	}
 	return b.store.db.has(dbKey(spentSpace, ref))

@@ -151,7 +151,7 @@ func (s *Store) Revoke(by Actor, id uuid.UUID) (revoked Credential, err error) {
 
 // Credentials returns those issued in a project, oldest first.
 func (s *Store) Credentials(project string) []Credential {
-	all := slices.SortedFunc(maps.Values(s.current().credentials), func(a, b Credential) int { return a.Created.Compare(b.Created) })
+	all := slices.SortedFunc(maps.Values(s.state.Load().credentials), func(a, b Credential) int { return a.Created.Compare(b.Created) })
 	return slices.DeleteFunc(all, func(c Credential) bool { return c.Project != project || c.Access == Owner || c.LeftOut })
 }
 

@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/dgraph-io/badger/v4"
@@ -31,8 +30,7 @@ type database struct {
 	synced []string // the directory's entries when it was last synced
 
 	failure *failure
-	// committing keeps a read from starting during a commit. Badger would make it wait too, and for ever if the commit is stopped.
-	committing sync.RWMutex
+	readers readers
 }
 
 // edit sets a key, or deletes it if value is nil.
@@ -70,12 +68,15 @@ func openDatabase(dir string, logger *slog.Logger) (*database, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &database{DB: db, dir: folder, failure: failed}, nil
+	d := &database{DB: db, dir: folder, failure: failed}
+	d.readers.advance(db.NewTransaction(false))
+	return d, nil
 }
 
-// Close leaves Badger alone after a failure, since closing writes. The next start reads its write-ahead log.
+// Close leaves Badger alone after a failure, since closing writes, and under a read that does not end,
+// since closing unmaps its files. The next start reads its write-ahead log.
 func (d *database) Close() error {
-	if d.failure.err() != nil {
+	if d.failure.err() != nil || !d.readers.close() {
 		return d.dir.Close()
 	}
 	return errors.Join(d.failure.unlessFailed(d.DB.Close), d.dir.Close())
@@ -108,15 +109,14 @@ func firstLine(cause any) string {
 
 // apply makes edits durable, in order. Up to editsPerTxn of them are atomic. Any error is an ErrFailed.
 func (d *database) apply(edits []edit) error {
-	d.committing.Lock()
 	err := d.failure.unlessFailed(func() error { return d.commit(edits) })
-	d.committing.Unlock()
 	if err == nil {
 		err = d.syncDir()
 	}
 	if err != nil {
 		return d.failure.set(err)
 	}
+	d.readers.advance(d.NewTransaction(false))
 	return nil
 }
 
@@ -167,25 +167,20 @@ func (d *database) syncDir() error {
 }
 
 func (d *database) view(fn func(*badger.Txn) error) (err error) {
-	txn, err := d.beginRead()
+	txn, release, err := d.beginRead()
 	if err != nil {
 		return err
 	}
 	defer recoverDamage(&err)
-	defer txn.Discard()
+	defer release()
 	return fn(txn)
 }
 
-func (d *database) beginRead() (*badger.Txn, error) {
-	d.committing.RLock()
-	defer d.committing.RUnlock()
+func (d *database) beginRead() (txn *badger.Txn, release func(), err error) {
 	if err := d.failure.err(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if d.IsClosed() {
-		return nil, ErrClosed
-	}
-	return d.NewTransaction(false), nil
+	return d.readers.acquire()
 }
 
 func (d *database) has(key []byte) (bool, error) {

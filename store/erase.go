@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -72,12 +73,11 @@ type Erasure struct {
 // removes the project's damaged records, because any of them may be the subject's.
 func (s *Store) Erase(by Actor, sel Selector) (e Erasure, err error) {
 	var records []*Record
+	var earlier []*removal
 	sources := map[uuid.UUID]bool{}
-	err = s.write(func(b *batch) error {
-		p, err := b.edit(by.Project)
-		if err != nil {
-			return err
-		}
+	var cutOffs sync.WaitGroup
+	erased := func(r *Record) bool { return sel.matches(r) || sources[r.Source] }
+	err = s.removeInBulk(by.Project, func(b *batch, p *project) {
 		records = p.selected(sel)
 		for _, r := range records {
 			sources[r.Source] = true
@@ -90,29 +90,46 @@ func (s *Store) Erase(by Actor, sel Selector) (e Erasure, err error) {
 			}
 		}
 		p.erasures++
-		b.changes = append(b.changes, Change{Project: p.Name, Erased: func(r *Record) bool { return sel.matches(r) || sources[r.Source] }})
+		b.changes = append(b.changes, Change{Project: p.Name, Erased: erased, CutOffs: &cutOffs})
 		e.ID = b.audit(by, "erase", int64(len(records))).ID
 		b.addTombstone(p, e.ID, sel)
-		return nil
+		earlier = s.unfinished.list()
 	})
+	cutOffs.Wait()
 	if err != nil {
 		return e, err
 	}
-	err = s.write(func(*batch) (err error) {
-		if err := s.finishDeletes(); err != nil { // what an earlier removal could not finish
-			return err
+	ours := func(d pendingDelete) bool {
+		if d.record == nil { // it may be the subject's, which matters until its key is gone
+			return len(d.slots) > 0
 		}
-		e.Completed = s.now()
-		for ref, d := range s.pendingDeletes {
-			if d.record != nil && d.record.Project == by.Project && (sel.matches(d.record) || sources[d.record.Source]) {
-				d.erased = true // it may be left from a plain delete
-				s.pendingDeletes[ref], e.Left = d, append(e.Left, d.record)
-			}
+		return d.record.Project == by.Project && erased(d.record)
+	}
+	for _, rm := range earlier {
+		if err := s.finishAsErased(rm, ours); err != nil {
+			return e, err
 		}
-		e.Residual, err = s.residue(slices.Concat(records, e.Left))
-		return err
-	})
+	}
+	e.Completed = s.now()
+	for _, d := range s.unfinished.all {
+		if d.failure != nil && ours(d) {
+			e.Left = append(e.Left, d.record)
+		}
+	}
+	e.Residual, err = s.residue(slices.Concat(records, e.Left))
 	return e, err
+}
+
+// finishAsErased finishes the wanted part of another write's removal, which may be stuck or still under way.
+func (s *Store) finishAsErased(rm *removal, wanted func(pendingDelete) bool) error {
+	for _, d := range rm.pending() {
+		if wanted(d) {
+			rm.turn.Lock()
+			defer rm.turn.Unlock()
+			return s.finish(rm, RemoveMode{Erased: true}, wanted)
+		}
+	}
+	return nil
 }
 
 // residue asks Badger afresh for each record. One whose file would not go is still there.

@@ -141,16 +141,24 @@ func TestJournalComesInPartsAndLeavesNone(t *testing.T) {
 	for range 50_001 {
 		pending[makeRef(logClass, uuid.New(), DefaultProject)] = pendingDelete{}
 	}
-	var s Store
-	check(t, b.db.apply(s.journal(pending)))
+	entries, keys := journalEntries(pending)
+	if len(keys) != 2 {
+		t.Fatalf("%d parts", len(keys))
+	}
+	// Earlier releases numbered the parts.
+	keys[0] = dbKey(journalSpace, "0")
+	var refs [][]byte
+	entries[0].decode(&refs)
+	entries[0] = plain(keys[0], refs)
+	check(t, b.db.apply(entries))
 	b.reopen()
 	for ref := range pending {
 		if spent, err := b.db.has(dbKey(spentSpace, ref)); !spent {
 			t.Fatalf("a removal was not finished: %v", err)
 		}
 	}
-	for _, part := range []string{"0", "1"} {
-		if left, _ := b.db.has(dbKey(journalSpace, part)); left {
+	for _, part := range keys {
+		if left, _ := b.db.has(part); left {
 			t.Errorf("part %s is left", part)
 		}
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/dgraph-io/badger/v4"
 )
@@ -11,20 +12,25 @@ type Snapshot struct {
 	store *Store
 	state *state
 	// txn reads what is not sealed, and keeps Badger from dropping the versions that Content looks for.
-	txn *badger.Txn
+	txn     *badger.Txn
+	release func()
 }
 
 // snapshot runs on the committer, the one place where Badger and the published state are sure to agree.
-func (s *Store) snapshot() *Snapshot {
-	return &Snapshot{s, s.state.Load(), s.db.NewTransaction(false)}
+func (s *Store) snapshot() (*Snapshot, error) {
+	txn, release, err := s.db.beginRead()
+	if err != nil {
+		return nil, err
+	}
+	return &Snapshot{s, s.state.Load(), txn, sync.OnceFunc(release)}, nil
 }
 
 // Close releases the snapshot.
-func (v *Snapshot) Close() { v.txn.Discard() }
+func (v *Snapshot) Close() { v.release() }
 
 // Check refuses a record that an erasure may have taken since the snapshot.
 func (v *Snapshot) Check(r *Record) error {
-	now := v.store.current().projects[r.Project]
+	now := v.store.projectOrEmpty(r.Project)
 	if _, ok := now.latest(r); !ok && now.erasures != v.state.projects[r.Project].erasures {
 		return refuse(ErrConflict, "an erasure overtook this snapshot; try again")
 	}
@@ -53,11 +59,16 @@ type Export struct {
 func (s *Store) Export(by Actor, sel Selector) (*Export, error) {
 	var e Export
 	err := s.write(func(b *batch) error {
+		if err := s.reserved.check(by.Project); err != nil { // the mounts may not have heard of its removal yet
+			return err
+		}
 		p, err := s.state.Load().project(by.Project)
 		if err != nil {
 			return err
 		}
-		e.Snapshot = s.snapshot()
+		if e.Snapshot, err = s.snapshot(); err != nil {
+			return err
+		}
 		for _, r := range p.selected(sel) {
 			switch {
 			case r.Log != nil:

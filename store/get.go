@@ -9,9 +9,13 @@ import (
 )
 
 // Get returns an artifact and its bytes. A subject, if given, must be its owner.
-func (s *Store) Get(project string, id uuid.UUID, subject string) (*Record, []byte, error) {
+func (s *Store) Get(projectName string, id uuid.UUID, subject string) (*Record, []byte, error) {
+	find := func(p *project) *Record {
+		r, _ := p.artifact(id)
+		return r
+	}
 	for {
-		p, err := s.current().project(project)
+		p, err := s.projectToFind(projectName, find)
 		if err != nil {
 			return nil, nil, err
 		}

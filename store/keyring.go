@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"sync"
 )
 
 // The key file is an array of slots. Each holds a random secret and then, while
@@ -24,8 +25,10 @@ const (
 // keyring hands out keys that are already durable, and destroys them in place.
 type keyring struct {
 	file  *os.File
-	slots uint32
-	free  []sealKey
+	slots uint32 // belongs to the committer
+
+	mu   sync.Mutex // guards free, to which any removal adds
+	free []sealKey
 }
 
 func openKeyring(path string) (*keyring, error) {
@@ -47,7 +50,10 @@ func (k *keyring) read() (slotTable, error) {
 }
 
 func (k *keyring) take() (sealKey, error) {
-	if len(k.free) == 0 {
+	k.mu.Lock()
+	exhausted := len(k.free) == 0
+	k.mu.Unlock()
+	if exhausted {
 		fresh := make([]uint32, spareSlots)
 		for i := range fresh {
 			fresh[i] = k.slots + uint32(i)
@@ -57,6 +63,8 @@ func (k *keyring) take() (sealKey, error) {
 		}
 		k.slots += spareSlots
 	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	key := k.free[0]
 	k.free = k.free[1:]
 	return key, nil
@@ -79,8 +87,15 @@ func (k *keyring) renew(slots []uint32) error {
 	if err := k.file.Sync(); err != nil {
 		return fmt.Errorf("renew keys: %w", err)
 	}
-	k.free = append(k.free, keys...)
+	k.putBack(keys)
 	return nil
+}
+
+// putBack frees keys that have sealed nothing on disk.
+func (k *keyring) putBack(keys []sealKey) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.free = append(k.free, keys...)
 }
 
 // claim notes a committed record in its slot. Badger drops the end of a damaged

@@ -28,7 +28,7 @@ func (s *Store) List(project string, q Query) (page []*Record, more bool, err er
 	if err := q.check(); err != nil {
 		return nil, false, err
 	}
-	p, err := s.current().project(project)
+	p, err := s.currentProject(project)
 	if err != nil {
 		return nil, false, err
 	}
@@ -108,23 +108,26 @@ func (p *project) walkNames(q Query, wanted func(*Record) bool, steps int) (foun
 }
 
 // Named finds the live artifact of a subject, kind and name. Of several, it is the oldest.
-func (s *Store) Named(project, subject string, kind Kind, name string) (found *Record, err error) {
+func (s *Store) Named(projectName, subject string, kind Kind, name string) (*Record, error) {
 	if err := (Put{Subject: subject, Kind: kind, Name: name}).check(); err != nil {
 		return nil, err
 	}
-	p, err := s.current().project(project)
+	find := func(p *project) (found *Record) {
+		p.byName.AscendGreaterOrEqual(&Record{Name: name, Subject: subject}, func(r *Record) bool {
+			same := r.Name == name && r.Subject == subject
+			if same && r.Kind == kind && !r.Expired(s.now()) && (found == nil || r.Created.Before(found.Created)) {
+				found = r
+			}
+			return same
+		})
+		return found
+	}
+	p, err := s.projectToFind(projectName, find)
 	if err != nil {
 		return nil, err
 	}
-	p.byName.AscendGreaterOrEqual(&Record{Name: name, Subject: subject}, func(r *Record) bool {
-		same := r.Name == name && r.Subject == subject
-		if same && r.Kind == kind && !r.Expired(s.now()) && (found == nil || r.Created.Before(found.Created)) {
-			found = r
-		}
-		return same
-	})
-	if found == nil {
-		return nil, noArtifact()
+	if found := find(p); found != nil {
+		return found, nil
 	}
-	return found, nil
+	return nil, noArtifact()
 }

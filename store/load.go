@@ -28,7 +28,7 @@ func (s *Store) load() error {
 		return err
 	}
 	l := &loader{
-		state:     &state{projects: map[string]*project{}, credentials: map[digest]Credential{}, settled: make(chan struct{})},
+		state:     &state{projects: map[string]*project{}, credentials: map[digest]Credential{}},
 		store:     s,
 		slots:     slots,
 		claims:    slots.claims(),
@@ -42,7 +42,6 @@ func (s *Store) load() error {
 	if err := s.db.apply(l.repairs); err != nil {
 		return err
 	}
-	close(l.settled)
 	s.state.Store(l.state)
 
 	// A spare key may have sealed a write that a crash cut short, so none is kept.
@@ -52,10 +51,7 @@ func (s *Store) load() error {
 			spare = append(spare, uint32(slot))
 		}
 	}
-	if err := s.keys.renew(spare); err != nil {
-		return err
-	}
-	return s.finishDeletes()
+	return s.keys.renew(spare)
 }
 
 func (l *loader) readAll(txn *badger.Txn) error {
@@ -112,10 +108,10 @@ func (l *loader) readJournal(e edit) error {
 	if !e.decode(&refs) {
 		return damaged("the journal of an unfinished removal cannot be read")
 	}
-	l.store.journalParts++
+	l.store.interrupted.journal = append(l.store.interrupted.journal, slices.Clone(e.key))
 	for _, ref := range refs {
 		l.journaled[string(ref)] = true
-		l.store.pendingDeletes[string(ref)] = pendingDelete{erased: true}
+		l.store.interrupted.deletes[string(ref)] = pendingDelete{erased: true}
 	}
 	return nil
 }
@@ -152,7 +148,7 @@ func (l *loader) readRecord(e edit) error {
 func (l *loader) setAside(ref string, d pendingDelete) {
 	d.erased = true
 	if _, err := l.txn.Get(dbKey(spentSpace, ref)); err == nil || l.journaled[ref] {
-		l.store.pendingDeletes[ref] = d
+		l.store.interrupted.deletes[ref] = d
 		return
 	}
 	p := l.projectOrDefaults(refProject(ref))

@@ -81,15 +81,15 @@ func (s *Store) removeLog(by Actor, name string, forGood bool) error {
 }
 
 // Log finds a log by its file's name.
-func (s *Store) Log(project, name string) (*Record, error) {
-	p, err := s.current().project(project)
+func (s *Store) Log(projectName, name string) (*Record, error) {
+	p, err := s.projectToFind(projectName, func(p *project) *Record { return p.named(KindLog, name) })
 	if err != nil {
 		return nil, err
 	}
 	if r := p.named(KindLog, name); r != nil {
 		return r, nil
 	}
-	if _, found := p.damaged[makeRef(logClass, nameID(name), project)]; found {
+	if _, found := p.damaged[makeRef(logClass, nameID(name), projectName)]; found {
 		return nil, damaged("the index entry of log %s is lost", name)
 	}
 	return nil, p.noLog()
@@ -102,7 +102,7 @@ func (s *Store) Logs(project string, after *Record) iter.Seq[*Record] {
 
 // NoLog is the answer for a log that is not to be had. It names the limits that may have taken it.
 func (s *Store) NoLog(project string) error {
-	p, err := s.current().project(project)
+	p, err := s.currentProject(project)
 	if err != nil {
 		return err
 	}

@@ -102,26 +102,27 @@ func (s *Store) SetRetention(by Actor, days int64) error {
 }
 
 func (s *Store) configure(by Actor, operation string, change func(*Project)) error {
-	return s.write(func(b *batch) error {
-		p, err := b.edit(by.Project)
-		if err != nil {
-			return err
-		}
+	return s.writeAndEvict(by.Project, "", func(b *batch, p *project) error {
 		change(&p.Project)
 		b.edits = append(b.edits, plain(projectKey(p.Name), p.Project))
 		b.audit(by, operation, 1)
-		b.evict(p, "")
 		return nil
 	})
 }
 
 // Project returns one project's settings and usage.
 func (s *Store) Project(name string) (ProjectStatus, error) {
-	p, err := s.current().project(name)
+	p, err := s.currentProject(name)
 	if err != nil {
 		return ProjectStatus{}, err
 	}
 	return ProjectStatus{p.Project, p.usage}, nil
+}
+
+// CheckProject refuses a project that does not exist. Unlike Project, it never waits for the mounts.
+func (s *Store) CheckProject(name string) error {
+	_, err := s.state.Load().project(name)
+	return err
 }
 
 // Projects returns every project, by name.
@@ -136,7 +137,7 @@ func (s *Store) Projects() []ProjectStatus {
 
 // Damage describes what the store found damaged when it opened.
 func (s *Store) Damage() []string {
-	st := s.current()
+	st := s.state.Load()
 	found := slices.Clone(st.faults)
 	for _, name := range slices.Sorted(maps.Keys(st.projects)) {
 		if n := len(st.projects[name].damaged); n > 0 {

@@ -1,8 +1,9 @@
 package store
 
 import (
+	"errors"
+	"maps"
 	"slices"
-	"strconv"
 	"time"
 )
 
@@ -10,15 +11,12 @@ import (
 // scan that read the side record before the removal, and would otherwise bring the record back.
 const spentFor = 24 * time.Hour
 
-// pendingDelete is a record whose removal is committed but not yet carried out. A removal can
-// be larger than a transaction and reaches outside Badger, so a commit only journals it.
-// finishDeletes does the rest, and does it again after a crash.
-type pendingDelete struct {
-	record *Record  // nil if unreadable
-	slots  []uint32 // its key, unless that is gone already
-	erased bool
-	// failure is why its file would not go at the last try.
-	failure error
+// RemoveMode says how Options.RemoveFiles is to remove a record's files.
+type RemoveMode struct {
+	// Erased also cuts off whoever has them open.
+	Erased bool
+	// Background is set if no caller waits for the outcome, so a slow disk is better left to a later try.
+	Background bool
 }
 
 // drop stages the removal of r. The caller also stages an audit entry.
@@ -35,42 +33,103 @@ func (b *batch) dropDamaged(p *project, ref string) {
 	delete(p.damaged, ref)
 }
 
-// journal replaces the journal, in parts that stay under Badger's limit on a value.
-func (s *Store) journal(pending map[string]pendingDelete) (edits []edit) {
-	const refsPerPart = 50_000
-	key := func() []byte { return dbKey(journalSpace, strconv.Itoa(len(edits))) }
-	refs := make([][]byte, 0, len(pending))
-	for ref := range pending {
-		refs = append(refs, []byte(ref))
-	}
-	for part := range slices.Chunk(refs, refsPerPart) {
-		edits = append(edits, plain(key(), part))
-	}
-	s.journalParts = max(s.journalParts, len(edits))
-	for len(edits) < s.journalParts {
-		edits = append(edits, edit{key: key()})
-	}
-	return edits
+func everything(pendingDelete) bool { return true }
+
+// finishOwn carries out a removal that the caller has just committed.
+func (s *Store) finishOwn(rm *removal) error {
+	defer rm.turn.Unlock()
+	return s.finish(rm, RemoveMode{}, everything)
 }
 
-// finishDeletes removes files first, because only a record that still unseals says where
-// its file lies. A record whose file will not go stays pending until the next try.
-func (s *Store) finishDeletes() error {
-	if len(s.pendingDeletes) == 0 || s.Failure() != nil {
-		return s.Failure()
+// finishInterrupted carries out the removals that load found.
+func (s *Store) finishInterrupted() error {
+	if len(s.interrupted.deletes) == 0 {
+		return nil
+	}
+	rm := newRemoval(s.interrupted.deletes, s.interrupted.journal)
+	defer rm.turn.Unlock()
+	s.interrupted.deletes = nil
+	s.unfinished.add(rm)
+	return s.finish(rm, RemoveMode{Background: true}, everything)
+}
+
+// retryRemovals tries again those that nobody is working on.
+func (s *Store) retryRemovals() (err error) {
+	for _, rm := range s.unfinished.list() {
+		if rm.turn.TryLock() {
+			err = errors.Join(err, s.finish(rm, RemoveMode{Background: true}, everything))
+			rm.turn.Unlock()
+		}
+	}
+	return err
+}
+
+// finish carries out the wanted deletes of a removal whose turn the caller holds. It removes files first, because only
+// a record that still unseals says where its file lies. A record whose file will not go stays pending until the next try.
+func (s *Store) finish(rm *removal, mode RemoveMode, wanted func(pendingDelete) bool) error {
+	if err := s.Failure(); err != nil {
+		return err
+	}
+	done, left := s.removeFiles(rm.pending(), mode, wanted)
+	if len(done) == 0 {
+		rm.left.Store(&left)
+		return nil
 	}
 	var slots []uint32
-	var edits []edit
-	stuck := map[string]pendingDelete{}
-	for ref, d := range s.pendingDeletes {
-		if d.record != nil && !d.record.IsArtifact() {
-			if d.failure = s.opts.RemoveFiles(d.record, d.erased); d.failure != nil {
-				s.opts.Logger.Warn("cannot remove a file; will try again", "name", d.record.Name)
-				stuck[ref] = d
-				continue
-			}
+	keyless := maps.Clone(left)
+	for ref, d := range done {
+		slots, keyless[ref] = append(slots, d.slots...), pendingDelete{erased: d.erased}
+	}
+	if err := s.keys.renew(slots); err != nil {
+		return err
+	}
+	rm.left.Store(&keyless) // the slots now belong to others, whatever happens next
+
+	entries, journal := journalEntries(left)
+	edits := append(s.deleteRows(done), entries...)
+	for _, key := range rm.journal {
+		edits = append(edits, edit{key: key})
+	}
+	// Other writes get their turn between these.
+	for some := range slices.Chunk(edits, editsPerTxn) {
+		if err := s.write(func(b *batch) error { b.edits = append(b.edits, some...); return nil }); err != nil {
+			rm.journal = append(rm.journal, journal...) // some may be on disk
+			return err
 		}
-		slots = append(slots, d.slots...)
+	}
+	rm.journal = journal
+	if rm.left.Store(&left); len(left) == 0 {
+		s.unfinished.delete(rm)
+	}
+	s.churned.Store(true)
+	return nil
+}
+
+// removeFiles sorts deletes into those that now have no file, and those that must wait.
+func (s *Store) removeFiles(deletes map[string]pendingDelete, mode RemoveMode, wanted func(pendingDelete) bool) (done, left map[string]pendingDelete) {
+	done, left = make(map[string]pendingDelete, len(deletes)), map[string]pendingDelete{}
+	for ref, d := range deletes {
+		if !wanted(d) {
+			left[ref] = d
+			continue
+		}
+		d.erased, d.failure = d.erased || mode.Erased, nil
+		if d.record != nil && !d.record.IsArtifact() {
+			d.failure = s.opts.RemoveFiles(d.record, RemoveMode{Erased: d.erased, Background: mode.Background})
+		}
+		if d.failure != nil {
+			s.opts.Logger.Warn("cannot remove a file; will try again", "name", d.record.Name)
+			left[ref] = d
+		} else {
+			done[ref] = d
+		}
+	}
+	return done, left
+}
+
+// deleteRows returns the edits that spend the records' ids and take the records out of Badger.
+func (s *Store) deleteRows(deletes map[string]pendingDelete) (edits []edit) {
+	for ref, d := range deletes {
 		spent := edit{key: dbKey(spentSpace, ref), value: []byte{}}
 		if ref[0] != artifactClass {
 			spent.expires = uint64(s.now().Add(spentFor).Unix())
@@ -79,38 +138,26 @@ func (s *Store) finishDeletes() error {
 		if ref[0] != runClass || d.erased {
 			edits = append(edits, spent)
 		}
-		edits = append(edits, edit{key: dbKey(recordSpace, ref)}, edit{key: dbKey(contentSpace, ref)})
-	}
-	if err := s.keys.renew(slots); err != nil {
-		return err
-	}
-	// The slots now belong to others, whatever happens next.
-	for ref, d := range s.pendingDeletes {
-		if _, ok := stuck[ref]; !ok {
-			s.pendingDeletes[ref] = pendingDelete{erased: d.erased}
+		edits = append(edits, edit{key: dbKey(recordSpace, ref)})
+		if ref[0] == artifactClass {
+			edits = append(edits, edit{key: dbKey(contentSpace, ref)})
 		}
 	}
-	if err := s.disk.makeRoom(); err != nil {
-		return err
-	}
-	if err := s.db.apply(append(edits, s.journal(stuck)...)); err != nil {
-		return err
-	}
-	s.pendingDeletes = stuck
-	s.churned.Store(true)
-	return nil
+	return edits
 }
 
 // StuckLogs returns the removed logs whose files would not go, each with the reason. Every sweep tries them again.
-func (s *Store) StuckLogs() (map[*Record]error, error) {
+func (s *Store) StuckLogs() map[*Record]error {
 	stuck := map[*Record]error{}
-	err := s.write(func(*batch) error {
-		for _, d := range s.pendingDeletes {
-			if d.failure != nil && d.record.Log != nil {
-				stuck[d.record] = d.failure
-			}
+	for _, d := range s.unfinished.all {
+		if d.failure != nil && d.record.Log != nil {
+			stuck[d.record] = d.failure
 		}
-		return nil
-	})
-	return stuck, err
+	}
+	return stuck
+}
+
+// RemovingLog reports whether a log has left the index, and the store is still to remove its file.
+func (s *Store) RemovingLog(project, name string) bool {
+	return s.unfinished.hold(makeRef(logClass, nameID(name), project))
 }

@@ -40,11 +40,7 @@ func (s *Store) SaveRun(by Actor, run Run, logs []LogState) error {
 	if !p.runIsNews(run) && !slices.ContainsFunc(logs, p.logIsNews) {
 		return nil
 	}
-	return s.write(func(b *batch) error {
-		p, err := b.edit(by.Project)
-		if err != nil {
-			return err
-		}
+	return s.writeAndEvict(by.Project, run.ID, func(b *batch, p *project) error {
 		saved, err := b.saveRun(p, run)
 		if err != nil {
 			return err
@@ -54,7 +50,6 @@ func (s *Store) SaveRun(by Actor, run Run, logs []LogState) error {
 				return err
 			}
 		}
-		b.evict(p, run.ID)
 		return nil
 	})
 }
@@ -169,7 +164,7 @@ func (p *project) noteLogless(changed *Record) {
 
 // projectOrEmpty serves the reads for which an unknown project simply holds nothing.
 func (s *Store) projectOrEmpty(name string) *project {
-	if p := s.current().projects[name]; p != nil {
+	if p, err := s.currentProject(name); err == nil {
 		return p
 	}
 	return newProject(Project{Name: name})

@@ -20,16 +20,8 @@ type state struct {
 	credentials map[digest]Credential
 	// faults describes damage that belongs to no single record.
 	faults []string
-	// settled closes once OnChange has heard of this state.
-	settled chan struct{}
-}
-
-// current waits until the mounts agree with the state that it returns, so that
-// what a caller reads here is never newer than what it then reads there.
-func (s *Store) current() *state {
-	st := s.state.Load()
-	<-st.settled
-	return st
+	// announcing holds, by project, the changes that OnChange may not have heard of yet.
+	announcing map[string]*announcement
 }
 
 func (st *state) project(name string) (*project, error) {

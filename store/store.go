@@ -4,7 +4,8 @@
 // One goroutine commits every write (commit.go) and publishes an immutable
 // snapshot of the indexes (state.go), which readers use without locks. A record
 // is sealed under a key of its own that lives outside Badger (keyring.go), so
-// destroying that key erases it (remove.go).
+// destroying that key erases it (remove.go). Work that grows with a removal, or
+// touches its files, is done by its writer and not by the committer (bulk.go).
 package store
 
 import (
@@ -20,9 +21,10 @@ import (
 type Options struct {
 	// MinFree is the free disk space, in bytes, below which puts are refused.
 	MinFree int64
-	// RemoveFiles deletes a log's file, or a run's side record. For an erased one it also cuts off whoever has it open.
-	RemoveFiles func(r *Record, erased bool) error
-	// OnChange hears of each commit before any of its writers is answered.
+	// RemoveFiles deletes a log's file, or a run's side record. Several removals may call it at once.
+	RemoveFiles func(*Record, RemoveMode) error
+	// OnChange hears of each commit's changes before any of its writers is answered. Calls about
+	// one project come in order, one at a time. It may run on the committer, so it must do no I/O.
 	OnChange func([]Change)
 	Now      func() time.Time
 	Logger   *slog.Logger
@@ -39,10 +41,14 @@ type Store struct {
 	closing chan struct{}
 	closed  chan struct{}
 
-	// These belong to the committer.
-	keys           *keyring
-	pendingDeletes map[string]pendingDelete
-	journalParts   int // the most that may be in Badger
+	keys       *keyring
+	reserved   reservations
+	unfinished removals
+	// interrupted is where load puts the removals that the last process left unfinished.
+	interrupted struct {
+		deletes map[string]pendingDelete
+		journal [][]byte
+	}
 
 	// churned is set by a write that leaves garbage in Badger's value log.
 	churned atomic.Bool
@@ -60,13 +66,13 @@ func Open(dir string, opts Options) (*Store, error) {
 		opts.OnChange = func([]Change) {}
 	}
 	s := &Store{
-		opts:           opts,
-		disk:           &disk{dir: dir, floor: opts.MinFree},
-		writes:         make(chan *request),
-		closing:        make(chan struct{}),
-		closed:         make(chan struct{}),
-		pendingDeletes: map[string]pendingDelete{},
+		opts:    opts,
+		disk:    &disk{dir: dir, floor: opts.MinFree},
+		writes:  make(chan *request),
+		closing: make(chan struct{}),
+		closed:  make(chan struct{}),
 	}
+	s.interrupted.deletes = map[string]pendingDelete{}
 	s.churned.Store(true)
 	if err := s.disk.makeRoom(); err != nil {
 		return nil, err
@@ -85,6 +91,9 @@ func Open(dir string, opts Options) (*Store, error) {
 		return nil, errors.Join(err, s.keys.file.Close(), s.db.Close())
 	}
 	go s.commitLoop()
+	if err := s.finishInterrupted(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	if err := s.write(ensureDefaultProject); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -95,7 +104,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	return s, nil
 }
 
-// Close waits for the commit in progress. No other call may still be running.
+// Close waits for the commit in progress. A call that is still running fails, and the next Open finishes any removal of its.
 func (s *Store) Close() error {
 	close(s.closing)
 	<-s.closed

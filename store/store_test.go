@@ -36,11 +36,11 @@ func (b *bench) open() {
 	var err error
 	b.Store, err = Open(b.dir, Options{
 		Now: func() time.Time { return time.Unix(0, b.clock.Load()) },
-		RemoveFiles: func(r *Record, erased bool) error {
+		RemoveFiles: func(r *Record, mode RemoveMode) error {
 			if r.Log == nil {
 				return nil
 			}
-			return b.removed(r, erased)
+			return b.removed(r, mode.Erased)
 		},
 		OnChange: func([]Change) { b.committed() },
 	})

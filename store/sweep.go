@@ -10,22 +10,18 @@ import (
 // Sweep removes expired artifacts, and logs and runs past their project's age.
 func (s *Store) Sweep() error {
 	var err error
-	for name := range s.current().projects {
-		err = errors.Join(err, s.write(func(b *batch) error {
-			p, err := b.edit(name)
-			if err == nil {
-				b.dropAll(p, p.expired(b.now), Swept)
-				b.evictRuns(p, b.now.Add(-p.LogLifetime()))
-			}
-			return err
+	for name := range s.state.Load().projects {
+		err = errors.Join(err, s.removeInBulk(name, func(b *batch, p *project) {
+			b.dropAll(p, p.expired(b.now), Swept)
+			b.evictRuns(p, b.now.Add(-p.LogLifetime()))
 		}))
 	}
-	return errors.Join(err, s.write(func(*batch) error { return s.finishDeletes() }))
+	return errors.Join(err, s.retryRemovals())
 }
 
 // Due reports whether an artifact has expired that no sweep has removed. It is cheap enough to poll.
 func (s *Store) Due() bool {
-	for _, p := range s.current().projects {
+	for _, p := range s.state.Load().projects {
 		if r, ok := p.byExpiry.Min(); ok && r.Expired(s.now()) {
 			return true
 		}
@@ -43,10 +39,35 @@ func (p *project) expired(now time.Time) (records []*Record) {
 	return append(records, p.evictLogs(0, now.Add(-p.LogLifetime()), "")...)
 }
 
-// evict holds a project to its total of logs. It spares those of the run keep, whose pointers are about to be printed.
-func (b *batch) evict(p *project, keep string) {
-	b.dropAll(p, p.evictLogs(p.usage.LogBytes-p.Logs.MaxBytes, time.Time{}, keep), Evicted)
-	b.evictRuns(p, time.Time{})
+// writeAndEvict is write for a change that may take a project over its total of logs. It then holds the project
+// to that, but spares the logs of the run keep, whose pointers are about to be printed.
+func (s *Store) writeAndEvict(name, keep string, stage func(*batch, *project) error) error {
+	overTotal := func(p *project) []*Record { return p.evictLogs(p.usage.LogBytes-p.Logs.MaxBytes, time.Time{}, keep) }
+	evict := func(b *batch, p *project, logs []*Record) {
+		b.dropAll(p, logs, Evicted)
+		b.evictRuns(p, time.Time{})
+	}
+	var many bool
+	err := s.write(func(b *batch) error {
+		p, err := b.edit(name)
+		if err != nil {
+			return err
+		}
+		if err := stage(b, p); err != nil {
+			return err
+		}
+		logs := overTotal(p)
+		if many = len(logs) > maxInlineDrops; !many {
+			evict(b, p, logs)
+		}
+		return nil
+	})
+	if err == nil && many {
+		if err := s.removeInBulk(name, func(b *batch, p *project) { evict(b, p, overTotal(p)) }); err != nil {
+			s.opts.Logger.Warn("cannot finish an eviction; will try again", "error", err)
+		}
+	}
+	return err
 }
 
 func (p *project) evictLogs(excess int64, cutoff time.Time, keep string) []*Record {

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"spillway/daemon/api"
-	"spillway/daemon/home"
 	"spillway/spill/history"
 	"spillway/spill/logdir"
 	"spillway/store"
@@ -66,7 +65,12 @@ func (x *Index) scan(project string, isDue func(logdir.Key) bool) error {
 	adoptions.SetLimit(128)
 	for _, key := range keys {
 		if isDue(key) {
-			adoptions.Go(func() error { return x.adopt(store.Actor{Project: project}, key) })
+			adoptions.Go(func() error {
+				if err := x.adopt(store.Actor{Project: project}, key); !errors.Is(err, ErrDiskHung) {
+					return err
+				}
+				return nil // its side record stays, for a later scan or an erasure to find
+			})
 		}
 	}
 	return adoptions.Wait()
@@ -80,7 +84,7 @@ func (x *Index) Adopt(by store.Actor, key logdir.Key) (api.Stored, error) {
 	if !history.IsID(key.ID) || !filepath.IsAbs(string(key.Folder)) {
 		return api.Stored{}, api.InvalidBody.Errorf("folder must be absolute, and id that of a run")
 	}
-	if err := x.adopt(by, key); err != nil {
+	if err := x.adoptWithin(by, key, needed); err != nil {
 		return api.Stored{}, err
 	}
 	return x.stored(by.Project, key.ID), nil
@@ -94,7 +98,9 @@ func (x *Index) stored(project, id string) (stored api.Stored) {
 }
 
 // adopt indexes a run from its side record, and removes that once nobody can add to it.
-func (x *Index) adopt(by store.Actor, key logdir.Key) error {
+func (x *Index) adopt(by store.Actor, key logdir.Key) error { return x.adoptWithin(by, key, brief) }
+
+func (x *Index) adoptWithin(by store.Actor, key logdir.Key, p patience) error {
 	side, err := key.Read()
 	switch {
 	case errors.Is(err, logdir.ErrBeingWritten):
@@ -102,20 +108,20 @@ func (x *Index) adopt(by store.Actor, key logdir.Key) error {
 	case logdir.Gone(err) && x.checkHome() != nil:
 		return x.checkHome()
 	case logdir.Gone(err):
-		return x.cutShort(by, key.ID)
+		return x.cutShort(by, key.ID, p)
 	case notOurs(err) || errors.Is(err, os.ErrPermission) || errors.Is(err, logdir.ErrUnreadable):
 		// If it will not go, the next scan tries again.
 		if _, failed := key.Shred(); failed == nil && errors.Is(err, logdir.ErrUnreadable) {
 			x.Logger.Warn("a side record is damaged, so its run may be lost; any log of it stays in the folder", "run", key.ID, "folder", key.Folder)
 		}
-		return x.cutShort(by, key.ID)
+		return x.cutShort(by, key.ID, p)
 	case err != nil:
 		return err
 	}
-	err = x.save(by, side)
+	err = x.save(by, side, p)
 	switch {
 	case errors.Is(err, store.ErrNotFound): // the run was erased, and no later erasure would find its files
-		return x.shred(by.Project, key)
+		return x.shred(by.Project, key, p)
 	case errors.Is(err, store.ErrInvalid) && side.Live:
 		return nil
 	case err != nil && !errors.Is(err, store.ErrInvalid) || side.Live:
@@ -126,7 +132,7 @@ func (x *Index) adopt(by store.Actor, key logdir.Key) error {
 
 // cutShort ends a run whose side record is lost, so that its end will never be told. It must come after
 // the look for that record, because an adoption removes it only once the index has the run's end.
-func (x *Index) cutShort(by store.Actor, id string) error {
+func (x *Index) cutShort(by store.Actor, id string, p patience) error {
 	run := x.store.Run(by.Project, id)
 	if run == nil {
 		return nil
@@ -135,37 +141,51 @@ func (x *Index) cutShort(by store.Actor, id string) error {
 	for _, log := range x.store.LogsOf(run) {
 		side.Logs = append(side.Logs, logdir.Log{Name: log.Name, Dir: x.folder(log), Budget: log.Log.Budget})
 	}
-	if err := x.save(by, side); !errors.Is(err, store.ErrNotFound) {
+	if err := x.save(by, side, p); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	return nil
 }
 
-// save gives the index what a side record says.
-func (x *Index) save(by store.Actor, side logdir.SideRecord) error {
-	run := store.Run{Run: side.FinalRun()}
+// save gives the index what a side record says. While the disk of its spill_dir hangs, the index gets
+// the run without its end and without the logs there, so that scans come back to it, and save returns ErrDiskHung.
+func (x *Index) save(by store.Actor, side logdir.SideRecord, p patience) error {
+	found, hung := x.inspectWithin(by.Project, side, p)
+	if errors.Is(hung, ErrDiskHung) {
+		rest := side
+		rest.Logs = slices.DeleteFunc(slices.Clone(side.Logs), func(log logdir.Log) bool { return x.spillDirOfLog(by.Project, side, log) != "" })
+		var err error
+		if found, err = x.inspect(by.Project, rest); err != nil {
+			return err
+		}
+		found.run.End = nil
+	} else if hung != nil {
+		return hung
+	}
+	run := store.Run{Run: found.run}
 	if side.Key.Folder != x.Home.Logs(by.Project) {
 		run.TempDir = string(side.Key.Folder)
 	}
-	return x.saveRun(by, run, side)
+	if err := x.index(by, run, found.logs, p); err != nil {
+		return err
+	}
+	return hung
 }
 
-// saveRun is the one way into the index, whichever way a run came. It takes the run's logs from side.
+// saveRun saves a run whose logs, which it takes from side, are all in our own folders.
 func (x *Index) saveRun(by store.Actor, run store.Run, side logdir.SideRecord) error {
+	found, err := x.inspect(by.Project, side)
+	if err != nil {
+		return err
+	}
+	return x.index(by, run, found.logs, needed)
+}
+
+// index is the one way into the index, whichever way a run came.
+func (x *Index) index(by store.Actor, run store.Run, logs []store.LogState, p patience) error {
 	if run.Started = x.notAfterNow(run.Started); run.End != nil {
 		run.End = new(*run.End)
 		run.End.Time = x.notAfterNow(run.End.Time)
-	}
-	var logs []store.LogState
-	for _, log := range side.Logs {
-		if log.Provisional && side.Live {
-			continue
-		}
-		if state, err := x.logState(by.Project, side, log); err == nil {
-			logs = append(logs, state)
-		} else if !notOurs(err) {
-			return err
-		}
 	}
 	if err := x.store.SaveRun(by, run, logs); err != nil {
 		return err
@@ -174,7 +194,7 @@ func (x *Index) saveRun(by store.Actor, run store.Run, side logdir.SideRecord) e
 	for _, log := range logs {
 		// The index leaves out a log that was deleted or erased before, and no later erasure would find its file.
 		if _, missing := x.store.Log(by.Project, log.Name); errors.Is(missing, store.ErrNotFound) {
-			err = errors.Join(err, x.removeLog(&store.Record{Project: by.Project, Name: log.Name, Log: &log.Log}, true))
+			err = errors.Join(err, x.removeLog(&store.Record{Project: by.Project, Name: log.Name, Log: &log.Log}, true, p))
 		}
 	}
 	return err
@@ -186,57 +206,6 @@ func (x *Index) notAfterNow(t time.Time) time.Time {
 		return now
 	}
 	return t
-}
-
-// logState describes a log for the index. One that the index knows stays where the index has it.
-func (x *Index) logState(project string, side logdir.SideRecord, log logdir.Log) (store.LogState, error) {
-	state := store.LogState{Name: log.Name, Ended: side.Run.Started}
-	var info os.FileInfo
-	var err error
-	known, _ := x.store.Log(project, log.Name)
-	if known != nil {
-		state.SpillDir, state.TempDir, state.Mount = known.Log.SpillDir, known.Log.TempDir, known.Log.Mount
-		info, err = os.Lstat(x.folder(known).Path(log.Name))
-	} else if state.Log, err = x.locate(project, side, log); err == nil {
-		info, err = side.FolderOf(log).Stat(log.Name)
-	}
-	switch {
-	case err == nil:
-		state.Bytes, state.Ended = info.Size(), info.ModTime()
-	case known == nil && logdir.Gone(err) && state.External() && side.FolderOf(log).Away(state.Mount) != nil:
-	case known == nil && (notOurs(err) || !state.External()):
-		return state, err
-	} // otherwise the entry is kept with no size, so that an erasure knows of it
-	state.Budget, state.Shown, state.Running = log.Budget, log.Shown, side.Live && log.End == nil
-	if log.HasMasks {
-		state.Masked = 1 // at least, while it runs
-	}
-	if end := log.End; end != nil {
-		state.Ended, state.Masked, state.Dropped, state.Gap, state.Checksum = end.Time, end.Masked, end.Dropped, end.Gap, &end.Checksum
-	}
-	state.Ended = x.notAfterNow(state.Ended)
-	return state, nil
-}
-
-// locate says which kind of folder a log is in. It refuses another project's, to which a forged side record might lead.
-func (x *Index) locate(project string, side logdir.SideRecord, log logdir.Log) (store.Log, error) {
-	folder := side.FolderOf(log)
-	switch {
-	case folder == x.Home.Logs(project):
-		return store.Log{}, nil
-	case folder == side.Key.Folder || slices.Contains(x.folders(project), folder):
-		return store.Log{TempDir: string(folder)}, nil
-	}
-	dir := home.Resolve(string(folder))
-	ours := slices.Concat(x.Home.TempRoots(), x.MountDirs, []string{x.Home.LogRoot()})
-	if !filepath.IsAbs(dir) || slices.ContainsFunc(ours, func(root string) bool { return home.Within(dir, home.Resolve(root)) }) {
-		return store.Log{}, logdir.ErrUntrusted
-	}
-	// Where we can see the file we go by our own mounts, since a sandbox has others.
-	if _, err := os.Lstat(folder.Path(log.Name)); err == nil {
-		log.Mount = folder.MountPoint()
-	}
-	return store.Log{SpillDir: string(folder), Mount: log.Mount}, nil
 }
 
 // notOurs reports whether an error means that there is no file of ours, as opposed to one that we cannot reach just now.

@@ -1,7 +1,12 @@
 package runs
 
 import (
+	"cmp"
+	"errors"
 	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
 
 	"spillway/daemon/api"
 	"spillway/spill"
@@ -10,9 +15,21 @@ import (
 	"spillway/store"
 )
 
-// Capture saves and previews output that a caller posted.
+// Capture saves and previews output that a caller posted. If its spill_dir is on a hung disk, it is saved in the store.
 func (x *Index) Capture(by store.Actor, from io.Reader, spec spill.Spec) (api.Spilled, error) {
+	if dir := cmp.Or(spec.SpillDir, os.Getenv(spill.DirVariable)); dir != "" && !spec.StoreOnly && x.hangs(spill.ExpandHome(dir)) {
+		spec.SpillDir, spec.StoreOnly = "", true
+	}
 	return spill.Capture(from, spec, ownHost{x, by}, nil)
+}
+
+// hangs asks with statfs, which a network file system does not answer from a cache.
+func (x *Index) hangs(dir string) bool {
+	_, err := onDisk(&x.disks, logdir.Folder(dir), unresolved, func() (disk unix.Statfs_t, err error) {
+		err = unix.Statfs(dir, &disk)
+		return disk, err
+	}, nil)
+	return errors.Is(err, ErrDiskHung)
 }
 
 // ownHost lets the daemon write a run's files itself, as a supervisor would.

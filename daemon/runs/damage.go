@@ -14,16 +14,28 @@ const checkedAtStart = 1 << 30
 
 // CheckNewestLogs looks for the damage that a file's size does not show.
 func (x *Index) CheckNewestLogs(ctx context.Context) {
+	var external []*store.Record
 	for _, p := range x.store.Projects() {
 		var checked int64
 		for log := range x.store.Logs(p.Name, nil) {
 			if checked >= checkedAtStart || ctx.Err() != nil {
 				break
 			}
-			x.checkLog(log)
-			checked += log.Bytes
+			if checked += log.Bytes; log.Log.External() {
+				external = append(external, log)
+			} else {
+				x.checkLog(log)
+			}
 		}
 	}
+	// A read of a spill_dir may hang for good, so these come last, and nobody waits for them.
+	go func() {
+		for _, log := range external {
+			if ctx.Err() == nil {
+				x.checkLog(log)
+			}
+		}
+	}()
 }
 
 // checkLog notes whether a finished log is damaged. One that cannot be opened just now is not.
@@ -43,6 +55,11 @@ func (x *Index) isDamaged(log *store.Record) bool {
 	if log.Running() || log.Log.External() && !failed {
 		return failed
 	}
+	damaged, err := onDiskOf(x, log, wholeFiles, func() (bool, error) { return x.isFileDamaged(log, failedAs, failed), nil }, nil)
+	return damaged || err != nil // a log whose disk hangs stays as it was last found
+}
+
+func (x *Index) isFileDamaged(log *store.Record, failedAs any, failed bool) bool {
 	info, err := os.Lstat(x.folder(log).Path(log.Name))
 	if err != nil {
 		return failed && !logdir.Gone(err)

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"io"
+	"os"
 	"slices"
 
 	"spillway/daemon/api"
@@ -32,10 +33,11 @@ func (x *Index) pointer(log *store.Record) string {
 	return x.folder(log).Path(log.Name)
 }
 
-// size is a log's length now.
+// size is a log's length now, or when the index last heard of it if its disk hangs.
 func (x *Index) size(log *store.Record) int64 {
 	if log.Running() {
-		if info, err := x.folder(log).Stat(log.Name); err == nil {
+		stat := func() (os.FileInfo, error) { return x.folder(log).Stat(log.Name) }
+		if info, err := onDiskOf(x, log, brief, stat, nil); err == nil {
 			return info.Size()
 		}
 	}

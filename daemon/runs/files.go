@@ -18,7 +18,8 @@ import (
 
 // OpenLog refuses a log whose size has changed since it was finished.
 func (x *Index) OpenLog(r *store.Record) (*os.File, error) {
-	file, err := x.folder(r).Open(r.Name)
+	open := func() (*os.File, error) { return x.folder(r).Open(r.Name) }
+	file, err := onDiskOf(x, r, needed, open, func(late *os.File) { late.Close() })
 	if errors.Is(err, logdir.ErrUntrusted) {
 		return nil, x.damaged(r, "its file is "+logdir.ErrUntrusted.Error())
 	} else if err != nil || r.Running() || r.Log.External() {

@@ -44,6 +44,10 @@ type Index struct {
 	scannedSizes map[logdir.Key]int64
 	verified     verifiedLogs
 	away         awayFolders
+	disks        disks
+	hungRuns     sync.Map // by logdir.Key, each hungRun
+	// removedLate holds each lateRemoval until the next try, which then need not ask a disk that is always too slow.
+	removedLate sync.Map
 	// home is the data directory as it was when the store was opened.
 	home     os.FileInfo
 	unsynced unsyncedLogs

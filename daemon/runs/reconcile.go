@@ -14,6 +14,7 @@ const guestSilence = time.Hour
 
 // Reconcile forgets logs whose files are gone, ends the runs of guests that went silent, and removes old files that nothing describes.
 func (x *Index) Reconcile() (err error) {
+	x.retryHungRuns()
 	for _, p := range x.store.Projects() {
 		err = errors.Join(err, x.forgetMissing(p.Name), x.endSilentUploads(p.Name))
 		x.removeOrphans(p.Name, p.LogLifetime())
@@ -24,7 +25,11 @@ func (x *Index) Reconcile() (err error) {
 
 func (x *Index) forgetMissing(project string) (err error) {
 	for r := range x.store.Logs(project, nil) {
-		if _, missing := os.Lstat(x.folder(r).Path(r.Name)); !logdir.Gone(missing) || x.mayReturn(r) != nil {
+		deleted, _ := onDiskOf(x, r, brief, func() (bool, error) {
+			_, missing := os.Lstat(x.folder(r).Path(r.Name))
+			return logdir.Gone(missing) && x.mayReturn(r) == nil, nil
+		}, nil)
+		if !deleted {
 			continue
 		}
 		if failed := x.store.ForgetLog(store.Actor{Project: project}, r.Name); !errors.Is(failed, store.ErrNotFound) {
@@ -41,7 +46,7 @@ func (x *Index) endSilentUploads(project string) (err error) {
 			silent = silent && x.Now().Sub(log.Updated) > guestSilence
 		}
 		if silent {
-			err = errors.Join(err, x.cutShort(store.Actor{Project: project}, run.Run.ID))
+			err = errors.Join(err, x.cutShort(store.Actor{Project: project}, run.Run.ID, brief))
 		}
 	}
 	return err
@@ -63,7 +68,7 @@ func (x *Index) removeOrphans(project string, age time.Duration) (left []string)
 		}
 		for _, name := range names {
 			_, run, _ := logdir.ParseName(name)
-			if _, missing := x.store.Log(project, name); missing == nil || pending[run] {
+			if _, missing := x.store.Log(project, name); missing == nil || pending[run] || x.store.RemovingLog(project, name) {
 				continue
 			}
 			if info, missing := os.Lstat(folder.Path(name)); missing == nil && (age == 0 || x.Now().Sub(info.ModTime()) >= age) && folder.Remove(name, true) != nil {

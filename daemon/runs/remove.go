@@ -13,18 +13,22 @@ import (
 )
 
 // removeFiles is the store's hook for a log or a run that it has removed. It may not call the store.
-func (x *Index) removeFiles(r *store.Record, erased bool) error {
+func (x *Index) removeFiles(r *store.Record, mode store.RemoveMode) error {
 	if err := x.checkHome(); err != nil {
 		return err
 	}
 	if r.Run != nil && r.Run.Job {
 		_ = os.Remove(x.positionsFile(r)) // it has none if nobody read it
 	}
+	p := needed
+	if mode.Background {
+		p = brief
+	}
 	switch {
 	case r.Log != nil:
-		return x.removeLog(r, erased)
-	case erased:
-		return x.shred(r.Project, x.key(r))
+		return x.removeLog(r, mode.Erased, p)
+	case mode.Erased:
+		return x.shred(r.Project, x.key(r), p)
 	case r.Run.TempDir != "": // a sandbox's own temp folder is not scanned, so nothing else would remove the side record
 		if side, err := x.key(r).Read(); err == nil && !side.Live {
 			return side.Remove()
@@ -33,7 +37,23 @@ func (x *Index) removeFiles(r *store.Record, erased bool) error {
 	return nil
 }
 
-func (x *Index) removeLog(log *store.Record, shred bool) error {
+// lateRemoval is one that succeeded after its caller had given up.
+type lateRemoval struct {
+	path  string
+	shred bool
+}
+
+func (x *Index) removeLog(log *store.Record, shred bool, p patience) error {
+	removal := lateRemoval{x.folder(log).Path(log.Name), shred}
+	if _, done := x.removedLate.LoadAndDelete(removal); done {
+		return nil
+	}
+	_, err := onDiskOf(x, log, p, func() (lateRemoval, error) { return removal, x.removeLogFile(log, shred) },
+		func(removal lateRemoval) { x.removedLate.Store(removal, true) })
+	return err
+}
+
+func (x *Index) removeLogFile(log *store.Record, shred bool) error {
 	if _, missing := os.Lstat(x.folder(log).Path(log.Name)); logdir.Gone(missing) {
 		if err := x.mayReturn(log); err != nil {
 			return err
@@ -51,24 +71,22 @@ func (x *Index) removeLog(log *store.Record, shred bool) error {
 
 // checkRemoved fails if the file of a log that was just deleted would not go.
 func (x *Index) checkRemoved(deleted *store.Record) error {
-	stuck, err := x.store.StuckLogs()
-	for log, why := range stuck {
+	for log, why := range x.store.StuckLogs() {
 		if log.Source == deleted.Source {
 			return api.Conflict.Errorf("the log is no longer listed, but its file %s could not be removed (%v): "+
-				"mount its disk or make its folder writable, and the daemon removes it within a minute", x.folder(log).Path(log.Name), logdir.Cause(why))
+				"bring its disk back or make its folder writable, and the daemon removes it within a minute", x.folder(log).Path(log.Name), logdir.Cause(why))
 		}
 	}
-	return err
+	return nil
 }
 
 // StuckFiles returns the paths of the removed logs whose files would not go.
-func (x *Index) StuckFiles() (paths []string, err error) {
-	stuck, err := x.store.StuckLogs()
-	for log := range stuck {
+func (x *Index) StuckFiles() (paths []string) {
+	for log := range x.store.StuckLogs() {
 		paths = append(paths, x.folder(log).Path(log.Name))
 	}
 	slices.Sort(paths)
-	return paths, err
+	return paths
 }
 
 // awayFor is how long a spill_dir may be missing, on a disk that is there, before it counts as deleted.
@@ -118,21 +136,15 @@ func (x *Index) Erase(by store.Actor, sel store.Selector) (e store.Erasure, left
 			left = append(left, x.folder(r).Path(r.Name))
 		}
 	}
+	for _, path := range x.hungLogs(by.Project, sel, e) {
+		if !slices.Contains(left, path) {
+			left, e.Residual.Logs = append(left, path), e.Residual.Logs+1
+		}
+	}
 	for _, p := range x.store.Projects() {
 		if orphans := x.removeOrphans(p.Name, 0); p.Name == by.Project {
 			left, e.Residual.Logs = append(left, orphans...), e.Residual.Logs+len(orphans)
 		}
 	}
 	return e, left, nil
-}
-
-// shred destroys an erased run's side record and the logs that it lists, which may be newer than the index.
-func (x *Index) shred(project string, key logdir.Key) error {
-	side, err := key.Shred()
-	for _, log := range side.Logs {
-		if place, untrusted := x.locate(project, side, log); untrusted == nil {
-			err = errors.Join(err, x.removeLog(&store.Record{Project: project, Name: log.Name, Log: &place}, true))
-		}
-	}
-	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"spillway/spill/logdir"
@@ -22,10 +23,10 @@ type unsyncedLogs struct {
 	logs []*store.Record
 }
 
-func (u *unsyncedLogs) add(log *store.Record) {
+func (u *unsyncedLogs) add(logs ...*store.Record) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.logs = append(u.logs, log)
+	u.logs = append(u.logs, logs...)
 }
 
 func (u *unsyncedLogs) take() (logs []*store.Record) {
@@ -65,13 +66,35 @@ func (x *Index) KeepLogsSynced(ctx context.Context) {
 		case <-ctx.Done():
 		case <-ticker.C:
 		}
-		logs := x.unsynced.take()
-		x.syncLogs(logs)
-		for _, log := range logs {
-			// A power cut may lie between its end and its adoption, which took the file's size as it found it.
-			if log.Updated.Before(started) && ctx.Err() == nil {
-				x.checkLog(log)
+		x.syncDueLogs(func(logs []*store.Record) {
+			x.syncLogs(logs)
+			for _, log := range logs {
+				// A power cut may lie between its end and its adoption, which took the file's size as it found it.
+				if log.Updated.Before(started) && ctx.Err() == nil {
+					x.checkLog(log)
+				}
 			}
+		})
+	}
+}
+
+// syncDueLogs hands the logs in our own folders to syncAll first, and then those of each spill_dir, which it does not wait long for.
+func (x *Index) syncDueLogs(syncAll func([]*store.Record)) {
+	bySpillDir := map[string][]*store.Record{}
+	for _, log := range x.unsynced.take() {
+		bySpillDir[log.Log.SpillDir] = append(bySpillDir[log.Log.SpillDir], log)
+	}
+	syncAll(bySpillDir[""])
+	delete(bySpillDir, "")
+	for dir, logs := range bySpillDir {
+		var begun atomic.Bool
+		_, _ = onDisk(&x.disks, logdir.Folder(dir), wholeFiles, func() (struct{}, error) {
+			begun.Store(true)
+			syncAll(logs)
+			return struct{}{}, nil
+		}, nil)
+		if !begun.Load() { // one that has begun ends by itself
+			x.unsynced.add(logs...)
 		}
 	}
 }
