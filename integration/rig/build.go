@@ -19,6 +19,9 @@ const binaryVariable = "SPILLWAY_TEST_BINARY"
 // Main builds the binary and runs a package's tests. Call it from TestMain.
 // If the tests have the race detector, so does the binary.
 func Main(m *testing.M) int {
+	if dir := os.Getenv(diskVariable); dir != "" {
+		return serveDisk(dir)
+	}
 	dir, err := os.MkdirTemp("", "spillway-build-")
 	if err == nil {
 		defer os.RemoveAll(dir)

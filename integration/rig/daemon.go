@@ -34,11 +34,16 @@ func (b *Box) ServeWithoutRaceDetector() {
 
 func (b *Box) serve(cmd *exec.Cmd) *exec.Cmd {
 	b.T.Helper()
+	return b.serveWith(cmd, (*exec.Cmd).Start)
+}
+
+func (b *Box) serveWith(cmd *exec.Cmd, start func(*exec.Cmd) error) *exec.Cmd {
+	b.T.Helper()
 	log, err := os.OpenFile(b.Path("serve.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	Check(b.T, err)
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	Check(b.T, cmd.Start())
+	Check(b.T, start(cmd))
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
 	Eventually(b.T, "the daemon answers", func() bool {
