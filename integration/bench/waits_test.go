@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"spillway/daemon/api"
 	"spillway/daemon/client"
 	"spillway/integration/rig"
+	"spillway/spill/history"
+	"spillway/spill/logdir"
 )
 
 // spillLog posts a small log, and returns its pointer.
@@ -23,6 +26,22 @@ func spillLog(ctx context.Context, c *client.Client, subject, spillDir string) (
 	}
 	spilled, err := c.Spill(ctx, strings.NewReader(strings.Repeat("a line of a log\n", 100)), query)
 	return spilled.Artifact, err
+}
+
+// writeRuns leaves finished runs with one log each, as supervisors would, for the daemon to adopt.
+func writeRuns(b *testing.B, folder logdir.Folder, subject string, count int) {
+	for range count {
+		now := time.Now()
+		run := history.Run{ID: history.NewID(), Order: now.UnixNano(), Subject: subject, Command: "make", Started: now, End: &history.End{Time: now}}
+		side, err := folder.CreateSideRecord(run, history.DefaultLimits())
+		rig.Check(b, err)
+		log, err := side.CreateLog(folder, logdir.Log{Name: logdir.Name(logdir.Stdout, run.ID)}, history.DefaultLimits(), io.Discard)
+		rig.Check(b, err)
+		_, _ = log.Write(page())
+		log.Close()
+		rig.Check(b, side.NoteLog(log.Log))
+		side.Close()
+	}
 }
 
 // slowestPut puts one artifact after another until done closes.
@@ -57,11 +76,12 @@ func BenchmarkPutDuringErasure(b *testing.B) {
 	compare(b, 3, func() time.Duration {
 		return slowestPut(box, other, inBackground(func() { time.Sleep(2 * time.Second) }))
 	}, func() time.Duration {
-		together(b, 20_000**scale, func(int) error { _, err := spillLog(b.Context(), c, "ann", ""); return err })
+		writeRuns(b, box.Data.Logs(api.DefaultProject), "ann", 20_000**scale)
+		rig.Call(box, c, api.ListLogs, api.LogQuery{})
 		box.Shell("sync -f .; ls -l " + mount + "/ann/log")
 		return slowestPut(box, other, inBackground(func() {
 			erasures = append(erasures, timed(func() {
-				if e, err := client.Call(b.Context(), c, api.Erase, api.Erasure{Selector: api.Selector{Subject: "ann"}}); !e.Clean {
+				if e, err := client.Call(b.Context(), c, api.Erase, api.Erasure{Selector: api.Selector{Subject: "ann"}}); !e.Clean || e.Deleted[api.LogSection] != 20_000**scale {
 					b.Errorf("%+v, %v", e, err)
 				}
 			}))
