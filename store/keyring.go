@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 )
 
@@ -20,6 +21,8 @@ const (
 	claimSize  = slotSize - secretSize
 	// spareSlots are added at a time, with one fsync, so that a create waits for none.
 	spareSlots = 1024
+	// slotsPerSync keeps each sync of a large removal short, since commits share the disk with it.
+	slotsPerSync = 8192
 )
 
 // keyring hands out keys that are already durable, and destroys them in place.
@@ -70,22 +73,21 @@ func (k *keyring) take() (sealKey, error) {
 	return key, nil
 }
 
-// renew overwrites slots with new secrets, which destroys the old and frees the slots.
+// renew overwrites slots with new secrets, which destroys the old, and frees the slots. If it fails it frees none.
 func (k *keyring) renew(slots []uint32) error {
-	if len(slots) == 0 {
-		return nil
-	}
-	keys := make([]sealKey, len(slots))
-	for i, slot := range slots {
-		var image [slotSize]byte
-		rand.Read(image[:secretSize])
-		keys[i] = sealKey{[secretSize]byte(image[:]), slot}
-		if _, err := k.file.WriteAt(image[:], int64(slot)*slotSize); err != nil {
-			return fmt.Errorf("renew a key: %w", err)
+	keys := make([]sealKey, 0, len(slots))
+	for some := range slices.Chunk(slices.Sorted(slices.Values(slots)), slotsPerSync) {
+		for _, slot := range some {
+			var image [slotSize]byte
+			rand.Read(image[:secretSize])
+			keys = append(keys, sealKey{[secretSize]byte(image[:]), slot})
+			if _, err := k.file.WriteAt(image[:], int64(slot)*slotSize); err != nil {
+				return fmt.Errorf("renew a key: %w", err)
+			}
 		}
-	}
-	if err := k.file.Sync(); err != nil {
-		return fmt.Errorf("renew keys: %w", err)
+		if err := k.file.Sync(); err != nil {
+			return fmt.Errorf("renew keys: %w", err)
+		}
 	}
 	k.putBack(keys)
 	return nil
