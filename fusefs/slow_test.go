@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"spillway/spill/history"
 	"spillway/store"
 )
 
@@ -84,7 +83,8 @@ func TestSlowReadDelaysOnlyItsReader(t *testing.T) {
 		return r
 	}
 	saveLog := func(name string, running bool) {
-		run := store.Run{Run: history.Run{ID: name, Subject: "ann", Started: time.Now()}}
+		var run store.Run
+		run.ID, run.Subject, run.Started = name, "ann", time.Now()
 		check(t, s.SaveRun(by, run, []store.LogState{{Name: name, Bytes: 3, Ended: time.Now(), Log: store.Log{Running: running}}}))
 	}
 	// A process must not open files in its own mount, so another one looks.

@@ -2,9 +2,9 @@ package bench
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"os"
 	"strings"
@@ -14,8 +14,6 @@ import (
 	"spillway/daemon/api"
 	"spillway/daemon/client"
 	"spillway/integration/rig"
-	"spillway/spill/history"
-	"spillway/spill/logdir"
 )
 
 // spillLog posts a small log, and returns its pointer.
@@ -29,18 +27,16 @@ func spillLog(ctx context.Context, c *client.Client, subject, spillDir string) (
 }
 
 // writeRuns leaves finished runs with one log each, as supervisors would, for the daemon to adopt.
-func writeRuns(b *testing.B, folder logdir.Folder, subject string, count int) {
+func writeRuns(box *rig.Box, subject string, count int) {
+	const sideRecord = `{"run":{"id":%[1]q,"order":%[2]d,"subject":%[3]q,"command":"make","started":%[4]q,"end":{"time":%[4]q}}}
+{"log":{"name":"stdout_%[1]s.txt"}}
+`
+	folder := box.Data.Logs(api.DefaultProject)
 	for range count {
-		now := time.Now()
-		run := history.Run{ID: history.NewID(), Order: now.UnixNano(), Subject: subject, Command: "make", Started: now, End: &history.End{Time: now}}
-		side, err := folder.CreateSideRecord(run, history.DefaultLimits())
-		rig.Check(b, err)
-		log, err := side.CreateLog(folder, logdir.Log{Name: logdir.Name(logdir.Stdout, run.ID)}, history.DefaultLimits(), io.Discard)
-		rig.Check(b, err)
-		_, _ = log.Write(page())
-		log.Close()
-		rig.Check(b, side.NoteLog(log.Log))
-		side.Close()
+		id, now := strings.ToLower(rand.Text()[:8]), time.Now()
+		text := fmt.Appendf(nil, sideRecord, id, now.UnixNano(), subject, now.Format(time.RFC3339Nano))
+		rig.Check(box.T, os.WriteFile(folder.Path("stdout_"+id+".txt"), page(), 0o600))
+		rig.Check(box.T, os.WriteFile(folder.Path(fmt.Sprintf(".pending/%019d-%s.json", now.UnixNano(), id)), text, 0o600))
 	}
 }
 
@@ -76,7 +72,7 @@ func BenchmarkPutDuringErasure(b *testing.B) {
 	compare(b, 3, func() time.Duration {
 		return slowestPut(box, other, inBackground(func() { time.Sleep(2 * time.Second) }))
 	}, func() time.Duration {
-		writeRuns(b, box.Data.Logs(api.DefaultProject), "ann", 20_000**scale)
+		writeRuns(box, "ann", 20_000**scale)
 		rig.Call(box, c, api.ListLogs, api.LogQuery{})
 		box.Shell("sync -f .; ls -l " + mount + "/ann/log")
 		return slowestPut(box, other, inBackground(func() {

@@ -15,7 +15,6 @@ import (
 	"spillway/daemon/api"
 	"spillway/daemon/client"
 	"spillway/integration/rig"
-	"spillway/spill/logdir"
 )
 
 // In these tests the slow thing stays blocked until the others have returned. If one of them waited for it, the test would never end.
@@ -133,13 +132,16 @@ func TestHungSpillDirHoldsUpNobody(t *testing.T) {
 	}
 	othersGoOn()
 	b.Must("stop")
-	wantText(t, b.Read(b.Path("serve.log")), "stopping")
+	if mounts := b.Mounts(); len(mounts) != 1 {
+		t.Errorf("the daemon had to be killed, and left its mount: %v", mounts)
+	}
 	b.Serve()
 
 	disk.Return()
 	rig.Eventually(t, "only the log that nobody removed is left", func() bool {
 		sub, _ := os.ReadDir(disk.Backing + "/sub")
-		return len(sub) == 0 && slices.Equal(logdir.Folder(disk.Backing).Names(), []string{filepath.Base(kept)})
+		logs, _ := filepath.Glob(disk.Backing + "/*.txt")
+		return len(sub) == 0 && len(logs) == 1 && filepath.Base(logs[0]) == filepath.Base(kept)
 	})
 	if e := rig.JSON[api.ErasureReply](b, "erase", "--subject", "ann"); !e.Clean {
 		t.Errorf("once the disk is back: %+v", e)
