@@ -93,7 +93,7 @@ func BenchmarkReadDuringSync(b *testing.B) {
 			box := rig.New(b)
 			syncs := box.ServeWithSlowSyncs()
 			box.Mount()
-			c := box.Client()
+			c, writer := box.Client(), box.Client()
 			// Each read is the first of its file, so that the kernel's cache cannot serve it.
 			prepare := func() func() {
 				put := rig.Call(box, c, api.PutArtifact, artifact(0, page()))
@@ -109,7 +109,7 @@ func BenchmarkReadDuringSync(b *testing.B) {
 			compare(b, 3, func() time.Duration { return timed(prepare()) }, func() time.Duration {
 				measured, unrelated := prepare(), rig.Call(box, c, api.PutArtifact, artifact(1, page()))
 				reached, release := syncs.HoldNext()
-				put := inBackground(func() { _, _ = client.Call(b.Context(), c, api.PutArtifact, artifact(2, page())) })
+				put := inBackground(func() { _, _ = client.Call(b.Context(), writer, api.PutArtifact, artifact(2, page())) })
 				<-reached
 				time.AfterFunc(3*time.Second, release)
 				otherReader := inBackground(func() { _, _ = os.ReadFile(unrelated.Path) })
