@@ -8,6 +8,8 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,13 +23,17 @@ const (
 	claimSize  = slotSize - secretSize
 	// spareSlots are added at a time, with one fsync, so that a create waits for none.
 	spareSlots = 1024
+	// slotsPerSync keeps each sync of a large removal short, since commits share the disk with it.
+	slotsPerSync = 8192
 )
 
 // keyring hands out keys that are already durable, and destroys them in place.
 type keyring struct {
 	file  *os.File
-	slots uint32
-	free  []sealKey
+	slots uint32 // belongs to the committer
+
+	mu   sync.Mutex // guards free, to which any removal adds
+	free []sealKey
 }
 
 func openKeyring(path string) (*keyring, error) {
@@ -63,7 +69,10 @@ func MemoryToOpen(dir string) int64 {
 }
 
 func (k *keyring) take() (sealKey, error) {
-	if len(k.free) == 0 {
+	k.mu.Lock()
+	exhausted := len(k.free) == 0
+	k.mu.Unlock()
+	if exhausted {
 		fresh := make([]uint32, spareSlots)
 		for i := range fresh {
 			fresh[i] = k.slots + uint32(i)
@@ -73,30 +82,38 @@ func (k *keyring) take() (sealKey, error) {
 		}
 		k.slots += spareSlots
 	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	key := k.free[0]
 	k.free = k.free[1:]
 	return key, nil
 }
 
-// renew overwrites slots with new secrets, which destroys the old and frees the slots.
+// renew overwrites slots with new secrets, which destroys the old, and frees the slots. If it fails it frees none.
 func (k *keyring) renew(slots []uint32) error {
-	if len(slots) == 0 {
-		return nil
-	}
-	keys := make([]sealKey, len(slots))
-	for i, slot := range slots {
-		var image [slotSize]byte
-		rand.Read(image[:secretSize])
-		keys[i] = sealKey{[secretSize]byte(image[:]), slot}
-		if _, err := k.file.WriteAt(image[:], int64(slot)*slotSize); err != nil {
-			return fmt.Errorf("renew a key: %w", err)
+	keys := make([]sealKey, 0, len(slots))
+	for some := range slices.Chunk(slices.Sorted(slices.Values(slots)), slotsPerSync) {
+		for _, slot := range some {
+			var image [slotSize]byte
+			rand.Read(image[:secretSize])
+			keys = append(keys, sealKey{[secretSize]byte(image[:]), slot})
+			if _, err := k.file.WriteAt(image[:], int64(slot)*slotSize); err != nil {
+				return fmt.Errorf("renew a key: %w", err)
+			}
+		}
+		if err := k.file.Sync(); err != nil {
+			return fmt.Errorf("renew keys: %w", err)
 		}
 	}
-	if err := k.file.Sync(); err != nil {
-		return fmt.Errorf("renew keys: %w", err)
-	}
-	k.free = append(k.free, keys...)
+	k.putBack(keys)
 	return nil
+}
+
+// putBack frees keys that have sealed nothing on disk.
+func (k *keyring) putBack(keys []sealKey) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.free = append(k.free, keys...)
 }
 
 // claim notes a committed record in its slot. Badger drops the end of a damaged

@@ -31,7 +31,7 @@ func (s *Store) load() error {
 	}
 	defer func() { _ = unix.Munmap(slots) }() // it fails only if there was nothing to map
 	l := &loader{
-		state:     &state{projects: map[string]*project{}, credentials: map[digest]Credential{}, settled: make(chan struct{})},
+		state:     &state{projects: map[string]*project{}, credentials: map[digest]Credential{}},
 		store:     s,
 		slots:     slots,
 		inUse:     make([]bool, s.keys.slots),
@@ -44,7 +44,6 @@ func (s *Store) load() error {
 	if err := s.db.apply(l.repairs); err != nil {
 		return err
 	}
-	close(l.settled)
 	s.state.Store(l.state)
 
 	// A spare key may have sealed a write that a crash cut short, so none is kept.
@@ -54,10 +53,7 @@ func (s *Store) load() error {
 			spare = append(spare, uint32(slot))
 		}
 	}
-	if err := s.keys.renew(spare); err != nil {
-		return err
-	}
-	return s.finishDeletes()
+	return s.keys.renew(spare)
 }
 
 func (l *loader) readAll(txn *badger.Txn) error {
@@ -150,10 +146,10 @@ func (l *loader) readJournal(e edit) error {
 	if !e.decode(&refs) {
 		return damaged("the journal of an unfinished removal cannot be read")
 	}
-	l.store.journalParts++
+	l.store.interrupted.journal = append(l.store.interrupted.journal, slices.Clone(e.key))
 	for _, ref := range refs {
 		l.journaled[string(ref)] = true
-		l.store.pendingDeletes[string(ref)] = pendingDelete{erased: true}
+		l.store.interrupted.deletes[string(ref)] = pendingDelete{erased: true}
 	}
 	return nil
 }
@@ -188,7 +184,7 @@ func (l *loader) readRecord(sealed sealedRecord) error {
 func (l *loader) setAside(ref string, d pendingDelete) {
 	d.erased = true
 	if _, err := l.txn.Get(dbKey(spentSpace, ref)); err == nil || l.journaled[ref] {
-		l.store.pendingDeletes[ref] = d
+		l.store.interrupted.deletes[ref] = d
 		return
 	}
 	p := l.projectOrDefaults(refProject(ref))

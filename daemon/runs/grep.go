@@ -60,6 +60,8 @@ func (x *Index) searchLogs(ctx context.Context, search *retrieve.Search, logs []
 		switch more, err := x.searchLog(ctx, search, log, line); {
 		case search.Named && errors.Is(err, api.StoreDamaged):
 			search.Note(logdir.ID(log.Name) + " is damaged, and was not searched")
+		case search.Named && errors.Is(err, ErrDiskHung):
+			search.Note(logdir.ID(log.Name) + " is on a disk that does not answer, and was not searched")
 		case search.Named && errors.Is(err, store.ErrNotFound):
 		case err != nil || !more:
 			return err
