@@ -232,7 +232,15 @@ func (r *recorder) close() {
 
 // release sees to it that the index gets the run's end.
 func (r *recorder) release() {
-	if r.side != nil {
-		r.host.Release(r.side.Key, r.tidy || len(r.logs) > 0)
+	if r.side == nil {
+		return
 	}
+	grown := logdir.Growth{HasLogs: len(r.logs) > 0, Turn: r.tidy}
+	for _, log := range r.logs {
+		// The file is asked, because background processes may still be writing to the log.
+		if info, err := r.side.Key.Folder.Stat(log.Name); err == nil {
+			grown.Bytes += info.Size()
+		}
+	}
+	r.host.Release(r.side.Key, grown)
 }

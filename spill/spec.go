@@ -48,8 +48,8 @@ type Host interface {
 	// It may start a daemon, because the logs' pointers are about to be printed.
 	Deliver(key logdir.Key) map[string]Delivery
 	// Release comes once the run has ended, and again when this process lets go of the side record. It sees to it that the index gets the run's end.
-	// With tidy, the folder's limits are due to be applied.
-	Release(key logdir.Key, tidy bool)
+	// Where no daemon does, it also holds the folder to its limits.
+	Release(key logdir.Key, grown logdir.Growth)
 	// Hurry shortens every wait for a daemon from now on, and any that has begun. Any goroutine may call it.
 	Hurry()
 }

@@ -91,19 +91,20 @@ func (g *guest) Deliver(key logdir.Key) map[string]spill.Delivery {
 	return deliveries
 }
 
-func (g *guest) Release(key logdir.Key, tidy bool) {
+func (g *guest) Release(key logdir.Key, grown logdir.Growth) {
 	if side, err := key.Read(); err == nil && g.uploadRun(side) == nil {
 		g.catchUp(key.Folder)
 	}
-	if !tidy {
+	if !grown.MayTidy() {
 		return
 	}
-	// This also covers the folders of tokens that are no longer used.
+	key.Folder.TidyIfDue(grown, g.Limits(), time.Now(), key.ID)
+	// The other folders may be those of tokens that are no longer used.
 	root := filepath.Dir(string(key.Folder))
 	entries, _ := os.ReadDir(root)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), guestPrefix) {
-			logdir.Folder(filepath.Join(root, entry.Name())).Tidy(g.Limits(), time.Now(), key.ID)
+		if other := logdir.Folder(filepath.Join(root, entry.Name())); strings.HasPrefix(entry.Name(), guestPrefix) && other != key.Folder {
+			other.TidyIfDue(logdir.Growth{}, g.Limits(), time.Now(), key.ID)
 		}
 	}
 }

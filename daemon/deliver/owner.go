@@ -108,19 +108,20 @@ func (o *owner) notify(key logdir.Key, mayStart bool) (api.Stored, error) {
 	return stored, err
 }
 
-func (o *owner) Release(key logdir.Key, tidy bool) {
+func (o *owner) Release(key logdir.Key, grown logdir.Growth) {
 	if !o.scanned(key.Folder) {
 		if _, err := o.notify(key, false); err == nil {
+			key.Folder.ForgetUsage()
 			return
 		}
 	}
-	if !tidy {
+	if !grown.MayTidy() {
 		return
 	}
 	if _, held := o.Home.Holder(); held && o.scanned(key.Folder) {
 		return
 	}
-	key.Folder.Tidy(o.Limits(), time.Now(), key.ID)
+	key.Folder.TidyIfDue(grown, o.Limits(), time.Now(), key.ID)
 	if o.unannounced && key.Folder.CountSpillDirRun() {
 		_, _ = o.notify(key, true) // if none starts, the records wait on
 	}

@@ -38,4 +38,4 @@ func (h ownHost) Deliver(key logdir.Key) map[string]spill.Delivery {
 func (ownHost) Hurry() {}
 
 // Release leaves the run's end to the next scan.
-func (ownHost) Release(logdir.Key, bool) {}
+func (ownHost) Release(logdir.Key, logdir.Growth) {}

@@ -34,8 +34,9 @@ func (f Folder) Published() (l history.Limits, ok bool) {
 	return history.Limits{}, false
 }
 
-// Publish creates the folder and leaves the limits in it.
+// Publish creates the folder and leaves the limits in it. From then on it is the daemon that applies them.
 func (f Folder) Publish(l history.Limits) error {
+	f.ForgetUsage()
 	if now, _ := f.Published(); now == l {
 		return f.Make()
 	}

@@ -14,9 +14,13 @@ import (
 
 // Tidy applies a project's limits to the folder, as the daemon would if one ran. It spares the run with the id keep.
 func (f Folder) Tidy(limits history.Limits, now time.Time, keep string) {
+	f.ForgetUsage()
 	f.LiveJobs()
 	keys, cutoff := f.Pending(), now.Add(-limits.MaxAge)
-	withLogs := f.tidyLogs(keys, limits.MaxBytes, cutoff, keep)
+	withLogs, total := f.tidyLogs(keys, limits.MaxBytes, cutoff, keep)
+	if len(keys)+len(withLogs) >= largeFolder {
+		f.noteUsage(usageLine{Bytes: total, Tidied: now})
+	}
 	keys = slices.DeleteFunc(keys, func(k Key) bool { return withLogs[k.ID] })
 
 	// Records come oldest first, so there is no need to look at any beyond the first that is within both limits.
@@ -52,14 +56,13 @@ type logFile struct {
 	key Key
 }
 
-// tidyLogs removes the logs that are over the limits, and returns the ids of the runs that have any left.
-func (f Folder) tidyLogs(keys []Key, maxBytes int64, cutoff time.Time, keep string) (withLogs map[string]bool) {
+// tidyLogs removes the logs that are over the limits, and returns the ids of the runs that have any left, and the size of those logs.
+func (f Folder) tidyLogs(keys []Key, maxBytes int64, cutoff time.Time, keep string) (withLogs map[string]bool, total int64) {
 	keyOf := map[string]Key{}
 	for _, k := range keys {
 		keyOf[k.ID] = k
 	}
 	var logs []*logFile
-	var total int64
 	for _, name := range f.Names() {
 		if info, err := os.Lstat(f.Path(name)); err == nil {
 			_, run, _ := ParseName(name)
@@ -80,9 +83,13 @@ func (f Folder) tidyLogs(keys []Key, maxBytes int64, cutoff time.Time, keep stri
 	}
 	withLogs = map[string]bool{}
 	for _, log := range logs {
-		withLogs[log.run] = withLogs[log.run] || !removed[log]
+		if removed[log] {
+			total -= log.Size()
+		} else {
+			withLogs[log.run] = true
+		}
 	}
-	return withLogs
+	return withLogs, total
 }
 
 func (l *logFile) running() bool {
