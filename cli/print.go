@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"os"
@@ -13,6 +11,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
+
+	"spillway/daemon/api"
 )
 
 // printable spells out each character that could move a terminal's cursor, or reorder its line. In JSON it is the same text still.
@@ -39,13 +39,20 @@ func note(format string, args ...any) {
 }
 
 func printJSON(v any) error {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	pieces, err := api.EncodeInPieces(v, false)
+	if err != nil {
 		return err
 	}
-	return printJSONLines(text.String())
+	for piece := range pieces {
+		text, isLast := strings.CutSuffix(string(piece), "\n")
+		if text = printable(text); isLast {
+			text += "\n"
+		}
+		if _, err := os.Stdout.WriteString(text); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func printJSONLines(text string) error {

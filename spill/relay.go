@@ -41,6 +41,12 @@ func (r *relay) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// disconnect frees the buffers and lets go of the writer, once it has had everything. Later writes go nowhere.
+func (r *relay) disconnect() {
+	r.wait()
+	r.to, r.queued, r.spare = io.Discard, nil, nil
+}
+
 func (r *relay) drain() {
 	r.mu.Lock()
 	defer r.mu.Unlock()

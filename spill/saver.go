@@ -21,6 +21,7 @@ type saver struct {
 	// toLog and toPreview let masking, writing and scanning overlap.
 	toLog, toPreview *relay
 	notices          []string
+	closed           bool
 }
 
 // newSaver makes no preview for a tapped stream. Few are ever shown, and those can be read again.
@@ -75,6 +76,7 @@ func (s *saver) masks() (count int) {
 }
 
 func (s *saver) close() {
+	s.closed = true
 	for _, masker := range s.maskers {
 		_ = masker.Close()
 	}
@@ -92,6 +94,15 @@ func (s *saver) close() {
 		s.notices = append(s.notices, fmt.Sprintf("[spillway: only the first %d bytes were saved: %v]", s.log.Size(), why))
 	default:
 		s.notices = append(s.notices, DroppedNotice(s.log.End.Dropped, why.Error()))
+	}
+}
+
+// dropPreview frees the memory of a stream that has ended and made its reply, before another stream makes its own.
+func (s *saver) dropPreview() {
+	if s != nil && s.closed {
+		s.toLog.disconnect()
+		s.toPreview.disconnect()
+		s.preview = nil
 	}
 }
 

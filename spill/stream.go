@@ -2,6 +2,7 @@ package spill
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -26,6 +27,7 @@ type stream struct {
 	inputs []*input
 	// held is the output as it came, and visible the same after masker has hidden the standing secrets in it.
 	held, visible []byte
+	differs       bool // visible has a mask; until then it shares held's memory
 	masker        *mask.Writer
 	peeked        []byte // what masker held back, and could show, when a job replied
 	over          bool   // the stream has outgrown its budget, and those two have only its start
@@ -54,14 +56,15 @@ func (s *stream) take(source int, p []byte) {
 	s.lines += int64(bytes.Count(p, []byte{'\n'}))
 	s.midLine = p[len(p)-1] != '\n'
 	if !s.over && s.bytes > s.holdLimit() {
+		s.visible = onlyStart(s.visible, s.echo.limit+1)
 		s.save()
-		s.over = true
+		s.held, s.over = onlyStart(s.held, 0), true
 	}
 	if s.saving != nil {
 		s.saving.write(source, p)
 	}
 	if !s.over {
-		s.held = append(s.held, p...)
+		s.held = appendWithin(s.held, p, int(s.holdLimit()))
 	}
 	// Past the budget only the echo still needs it: for its start or, if there is no log to point to, for everything.
 	needed := !s.over || s.echo.limit > 0 && (len(s.visible) <= s.echo.limit || s.echo.everything || s.log() == nil)
@@ -79,10 +82,14 @@ func (s *stream) take(source int, p []byte) {
 
 // show takes output that is fit for a reply.
 func (s *stream) show(p []byte) {
-	if !s.over {
-		s.visible = append(s.visible, p...)
-	} else if room := s.echo.limit + 1 - len(s.visible); room > 0 {
+	switch end := len(s.visible) + len(p); {
+	case s.over:
+		room := max(0, s.echo.limit+1-len(s.visible))
 		s.visible = append(s.visible, p[:min(room, len(p))]...)
+	case !s.differs && bytes.HasPrefix(s.held[len(s.visible):], p):
+		s.visible = s.held[:end:end]
+	default:
+		s.visible, s.differs = appendWithin(s.visible, p, int(s.holdLimit())), true
 	}
 	s.echo.show(s.visible, p)
 }
@@ -118,7 +125,9 @@ func (s *stream) discard() {
 func (s *stream) save() {
 	if s.saving == nil && s.sources > 0 {
 		s.saving = newSaver(s.recorder, s.name, s.sources, s.tapped)
-		s.saving.write(0, s.held)
+		for block := range slices.Chunk(s.held, bulkRead) { // a relay copies all of one write
+			s.saving.write(0, block)
+		}
 	}
 }
 
@@ -142,7 +151,7 @@ func (s *stream) lineCount() int64 {
 // verbatim returns the output and then the notices, if they make a reply as they are.
 func (s *stream) verbatim(succeeded bool) (text string, ok bool) {
 	if !s.echo.everything {
-		if text = string(s.visible[s.echo.shown:]) + string(s.peeked); s.spec.TTY {
+		if text = asString(s.visible[s.echo.shown:]) + string(s.peeked); s.spec.TTY {
 			text = TerminalText(text)
 		}
 		if s.over || s.spec.Text && !utf8.ValidString(text) {
@@ -151,7 +160,7 @@ func (s *stream) verbatim(succeeded bool) (text string, ok bool) {
 	}
 	if ours := strings.Join(append(s.notices, s.findings), "\n"); ours != "" {
 		if s.midLine {
-			text += "\n"
+			ours = "\n" + ours
 		}
 		text += ours
 	}
@@ -176,6 +185,7 @@ func (s *stream) makeReply(layout preview.Options, succeeded bool, d Delivery) {
 		s.text = Append(s.render(layout), s.findings)
 	}
 	s.notices, s.findings = nil, ""
+	s.saving.dropPreview()
 }
 
 // Append adds lines of ours to a stream's text.
@@ -202,6 +212,7 @@ func (s *stream) render(o preview.Options) string {
 	o.Budget, o.OmitHead = max(1, s.spec.Budget()-len(s.echo.said)-s.reserved-len(s.findings)-count(s.findings != "")), s.echo.shown
 	o.Bytes, o.Lines = s.bytes, s.lineCount()
 	o = LayoutFor(s.spec.label(), o)
+	o.Final = s.saving.closed && s.spec.MaxLines == 0
 	text := s.saving.render(o)
 	for o.Budget > 1 && !s.fitsLines(text, false) {
 		o.Budget = o.Budget * 3 / 4

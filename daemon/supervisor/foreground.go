@@ -45,6 +45,7 @@ func Run(ctx context.Context, t Task, f Foreground) error {
 	// A job's supervisor must outlive this process, and no supervisor may have other children than its command.
 	apart := t.Spec.MayBecomeJob() || proc.HasChildren()
 	t.Target.Revive(ctx)
+	limitMemory(t.Spec)
 
 	ctx = proc.UntilSignal(ctx)
 	context.AfterFunc(ctx, func() { time.AfterFunc(lastResort, func() { proc.Raise(proc.SignalOf(ctx)) }) })

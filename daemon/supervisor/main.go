@@ -102,7 +102,7 @@ type parent struct {
 func (p parent) answer(r report) error {
 	p.untether()
 	defer p.reports.Close()
-	return r.write(p.encoder)
+	return r.writeAnswer(p.encoder)
 }
 
 // Write is the echo.

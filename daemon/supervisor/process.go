@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 
 	"spillway/daemon/launch"
@@ -19,6 +20,9 @@ import (
 // Under a tethered supervisor, one that may become a job then does so at once.
 var ErrLeave = errors.New("left running")
 
+// ErrNoRoom marks an error of Process.Reserve. The command has run.
+var ErrNoRoom = errors.New("there is no room for the reply")
+
 // Process says how to start a supervisor.
 type Process struct {
 	// Env is nil for ours.
@@ -26,6 +30,8 @@ type Process struct {
 	// Tethered stops the command if we die before its reply, and still takes the
 	// reply after ctx has ended. Otherwise a reply that we miss is saved as a log.
 	Tethered bool
+	// Reserve, if set, is told the size of a long reply before that is taken. It may wait for memory. If it fails, the reply is missed.
+	Reserve func(bytes int) error
 }
 
 // Start runs a command with no input under a supervisor of its own, and returns its reply.
@@ -83,11 +89,13 @@ func (p Process) ask(ctx context.Context, o order, caller spill.Caller, extra []
 		if caller.Events != nil {
 			go sendEvents(encoder, caller.Events)
 		}
-		answer, err = awaitAnswer(gob.NewDecoder(reports), caller)
+		answer, err = p.awaitAnswer(gob.NewDecoder(reports), caller)
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return answer, context.Cause(ctx)
+	case errors.Is(err, ErrNoRoom):
+		return answer, err
 	case err != nil:
 		return answer, errors.New("the command's supervisor was killed; `spillway log list` shows what it had saved")
 	case answer.Refused:
@@ -133,11 +141,28 @@ func sendEvents(to *gob.Encoder, events <-chan spill.Event) {
 	}
 }
 
-func awaitAnswer(from *gob.Decoder, caller spill.Caller) (report, error) {
+func (p Process) awaitAnswer(from *gob.Decoder, caller spill.Caller) (report, error) {
+	var stdout, stderr strings.Builder
 	for {
 		switch r, err := readReport(from); {
-		case err != nil || r.Kind == answerReport:
+		case err != nil:
 			return r, err
+		case r.Kind == answerReport:
+			r.Result.Stdout += stdout.String()
+			r.Result.Stderr += stderr.String()
+			return r, nil
+		case r.Kind == sizesReport:
+			if p.Reserve != nil {
+				if err := p.Reserve(r.StdoutSize + r.StderrSize); err != nil {
+					return report{}, fmt.Errorf("%w: %w", ErrNoRoom, err)
+				}
+			}
+			stdout.Grow(r.StdoutSize)
+			stderr.Grow(r.StderrSize)
+		case r.Kind == stdoutReport:
+			stdout.WriteString(r.Text)
+		case r.Kind == stderrReport:
+			stderr.WriteString(r.Text)
 		case r.Kind == echoReport:
 			_, _ = io.WriteString(caller.Echo, r.Text) // if that fails, so does the reply
 		case r.Kind == tailReport:

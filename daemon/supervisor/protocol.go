@@ -48,12 +48,19 @@ const (
 	echoReport
 	tailReport
 	suspendReport
+	// A long reply comes ahead of its answer: first its sizes, and then each stream in pieces.
+	sizesReport
+	stdoutReport
+	stderrReport
 )
 
 type report struct {
 	Kind reportKind
-	// Text is an echo or a tail. The other fields are those of an answer.
-	Text   string
+	// Text is an echo, a tail or a piece of a stream.
+	Text string
+	// StdoutSize and StderrSize are a sizesReport's. The other fields are those of an answer.
+	StdoutSize, StderrSize int
+
 	Result spill.Result
 	// Pointers is the fields of Result that hold pointers, as JSON, because a gob would also leave out one to 0.
 	Pointers []byte
@@ -81,6 +88,29 @@ func (r report) write(to *gob.Encoder) error {
 	r.Pointers, _ = json.Marshal(r.pointerFields()) // the types always encode
 	r.Result.Stages = nil
 	return to.Encode(r)
+}
+
+// pieceSize is the most of a reply that one report holds, because both ends copy a gob whole.
+const pieceSize = 128 << 10
+
+// writeAnswer is write for a report whose Result may be long.
+func (r report) writeAnswer(to *gob.Encoder) error {
+	stdout, stderr := r.Result.Stdout, r.Result.Stderr
+	if len(stdout)+len(stderr) <= pieceSize {
+		return r.write(to)
+	}
+	if err := (report{Kind: sizesReport, StdoutSize: len(stdout), StderrSize: len(stderr)}).write(to); err != nil {
+		return err
+	}
+	for kind, text := range map[reportKind]string{stdoutReport: stdout, stderrReport: stderr} {
+		for at := 0; at < len(text); at += pieceSize {
+			if err := (report{Kind: kind, Text: text[at:min(len(text), at+pieceSize)]}).write(to); err != nil {
+				return err
+			}
+		}
+	}
+	r.Result.Stdout, r.Result.Stderr = "", ""
+	return r.write(to)
 }
 
 func readReport(from *gob.Decoder) (r report, err error) {

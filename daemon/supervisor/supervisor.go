@@ -87,6 +87,7 @@ func (t Task) run(ctx context.Context, caller spill.Caller) error {
 	if err := t.Spec.Enter(); err != nil {
 		return refusal{err}
 	}
+	limitMemory(t.Spec)
 	return spill.Run(ctx, t.Spec, deliver.To(t.Target), caller)
 }
 
@@ -96,6 +97,7 @@ func Capture(ctx context.Context, t Task, from io.Reader, exitCode *int) (spill.
 		return spill.Spilled{}, err
 	}
 	t.Target.Revive(ctx)
+	limitMemory(t.Spec)
 	return spill.Capture(from, t.Spec, deliver.To(t.Target), exitCode)
 }
 

@@ -22,7 +22,10 @@ type blob struct {
 func (b blob) near() bool { return b.first > 0 && b.textSince < 1024 }
 
 func (m *rowMaker) addBinary(l line) {
-	if !m.blob.near() || slices.ContainsFunc(m.rows[m.blob.row:], func(r row) bool { return r.cues.strong() }) {
+	// A failure among the data ends the blob, so that it is shown, unless a large budget has too many rows by now.
+	const mostRows = 50_000
+	crowded := m.coarse && len(m.rows) > mostRows
+	if !m.blob.near() || !crowded && slices.ContainsFunc(m.rows[m.blob.row:], func(r row) bool { return r.cues.strong() }) {
 		m.blob = blob{row: len(m.rows), first: m.shift + l.number, offset: l.offset}
 	}
 	m.blob.textSince = 0

@@ -8,6 +8,9 @@ package preview
 
 import "bytes"
 
+// LargeBudget is the budget above which a preview gives up some detail, so that it takes about three times its budget of memory to make.
+const LargeBudget = 1 << 20
+
 // Builder keeps what a preview needs of the bytes written to it. It is not safe
 // for concurrent use.
 type Builder struct {

@@ -11,7 +11,7 @@ func ends(rows []row, room, seen int) (head, tail []piece) {
 	head, used := take(slices.All(rows), (room-seen)/2, (*row).start)
 	// A line that was cut for the head may have an end for the tail.
 	taken := len(head)
-	if taken > 0 && len(head[taken-1].text) != rows[taken-1].size() {
+	if taken > 0 && head[taken-1].size != rows[taken-1].size() {
 		taken--
 	}
 	tail, _ = take(slices.Backward(rows[taken:]), room-used, (*row).end)
@@ -29,7 +29,7 @@ func take(rows iter.Seq2[int, row], room int, cut func(*row, int) piece) (pieces
 		if left := room - used; r.size() > left {
 			if left >= min(room/4, 200) && r.canCut(left) {
 				p := cut(&r, left)
-				return append(pieces, p), used + len(p.text)
+				return append(pieces, p), used + p.size
 			}
 			break
 		}

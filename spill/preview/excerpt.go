@@ -21,7 +21,7 @@ type Shown struct {
 func (b *Builder) Excerpt(o Options, shown Shown) string {
 	budget := min(o.Budget, b.budget)
 	pages := append(b.kept.pages(), b.open)
-	all := makeRows(linesOf(pages, 0), budget, o, shown.numbers(linesOf(pages, 0)), false)
+	all := b.makeRows(linesOf(pages, 0), budget, o, shown.numbers(linesOf(pages, 0)), false)
 	rows := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return r.seen })
 	if len(rows) == 0 {
 		return ""
@@ -38,7 +38,7 @@ func (b *Builder) Excerpt(o Options, shown Shown) string {
 		return f.compose(unknownLayout(rows, room, budget/4, f.gapSize(), 0))
 	}
 	// A line that was seen is still evidence for the lines around it.
-	text := f.explained(makeRows(linesOf(pages, 0), budget, o, shown.numbers(linesOf(pages, 0)), true), budget)
+	text := f.explained(b.makeRows(linesOf(pages, 0), budget, o, shown.numbers(linesOf(pages, 0)), true), budget)
 	if strings.Count(text, "\n") <= 1 && strings.HasSuffix(text, " omitted]\n") {
 		return ""
 	}

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 )
@@ -52,6 +53,12 @@ func (f frame) whole(rows []row, budget int) (text string, fits bool) {
 // missing: at a gap, else inside a line that was cut, else at the end.
 func (f frame) compose(pieces []piece) string {
 	var out strings.Builder
+	out.Grow(f.sizeAtMost(pieces))
+	write := func(segments [][]byte) {
+		for _, segment := range segments {
+			out.Write(segment)
+		}
+	}
 	banner, next := f.pointer+f.notices, f.first
 	skipTo := func(line int64) {
 		if next < line {
@@ -72,12 +79,15 @@ func (f frame) compose(pieces []piece) string {
 		}
 		previous = p.row
 		skipTo(p.first)
-		text, next = string(p.text), p.last+1
+		rest := p.segments
 		if gapless && p.seam > 0 && banner != "" {
-			out.WriteString(text[:p.seam] + "\n" + banner)
-			text, banner = strings.TrimPrefix(text[p.seam:], "\n"), ""
+			write(rest[:p.seam])
+			out.WriteString("\n" + banner)
+			rest, banner = append([][]byte{bytes.TrimPrefix(rest[p.seam], []byte{'\n'})}, rest[p.seam+1:]...), ""
 		}
-		out.WriteString(text)
+		start := out.Len()
+		write(rest)
+		text, next = out.String()[start:], p.last+1
 	}
 	if next > f.last && previous != nil && previous.partAfter {
 		out.WriteString(cutLine(previous.last))
@@ -90,7 +100,17 @@ func (f frame) compose(pieces []piece) string {
 	if f.unended && endsInText {
 		return strings.TrimSuffix(out.String(), "\n")
 	}
-	return out.String() + banner
+	out.WriteString(banner)
+	return out.String()
+}
+
+// sizeAtMost allows for a gap on each side of each piece.
+func (f frame) sizeAtMost(pieces []piece) int {
+	size := f.overhead() + (len(pieces)+1)*f.gapSize()
+	for _, p := range pieces {
+		size += p.size
+	}
+	return size
 }
 
 func (f frame) gapless(pieces []piece) bool {

@@ -74,13 +74,21 @@ func firstAlarm(text []byte) int {
 
 // Frames cuts a raw line at its carriage returns, if they would hide a failure: such a line is no progress bar. Otherwise it returns nil.
 func Frames(raw []byte) [][]byte {
+	if !hidesFailure(raw) {
+		return nil
+	}
+	return bytes.Split(bytes.TrimRight(raw, "\r"), []byte("\r"))
+}
+
+// hidesFailure reports whether a raw line has a failure in a frame that a later one overwrites.
+func hidesFailure(raw []byte) bool {
 	raw = bytes.TrimRight(raw, "\r")
 	for frame := range alarmingLines(raw[:max(0, bytes.LastIndexByte(raw, '\r'))]) {
 		if judgeQuickly(clean.Line(nil, frame), frame).strong() {
-			return bytes.Split(raw, []byte("\r"))
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
 // alarmingLines yields the lines, or frames, that have an alarming word in them.

@@ -20,15 +20,18 @@ const (
 // those in between, the ones with the highest priority.
 type keeper struct {
 	budgetPages int
+	endPages    int // how many full pages' worth to keep of each end
 	first       []*page
-	recent      []*page // a ring once full
-	oldest      int     // index into recent
+	recent      []*page // oldest first
+	recentBytes int
 	best        byPriority
-	dropped     *page // ready for reuse, so that a long stream allocates nothing
+	dropped     *page // ready for reuse, so that a long stream allocates no more pages
 }
 
 func newKeeper(budget int) keeper {
-	return keeper{budgetPages: budget/pageSize + 1}
+	// An end is shown with half of the budget. The other half is its margin, or only an eighth of a large budget.
+	end := min(budget, max(LargeBudget, budget/2+budget/8))
+	return keeper{budgetPages: budget/pageSize + 1, endPages: end/pageSize + 1}
 }
 
 // blank returns a page to fill.
@@ -41,15 +44,16 @@ func (k *keeper) blank() *page {
 }
 
 func (k *keeper) add(p *page) {
-	switch {
-	case p.offset < int64(k.budgetPages+spareFirstPages)*pageSize:
+	if p.offset < int64(k.endPages+spareFirstPages)*pageSize {
 		k.first = append(k.first, p)
-	case len(k.recent) < k.budgetPages+spareRecentPages:
-		k.recent = append(k.recent, p)
-	default:
-		k.retire(k.recent[k.oldest])
-		k.recent[k.oldest] = p
-		k.oldest = (k.oldest + 1) % len(k.recent)
+		return
+	}
+	k.recent, k.recentBytes = append(k.recent, p), k.recentBytes+len(p.text)
+	for len(k.recent) > k.budgetPages+spareRecentPages || k.recentBytes > (k.endPages+spareRecentPages)*pageSize {
+		oldest := k.recent[0]
+		k.recent[0] = nil
+		k.recent, k.recentBytes = k.recent[1:], k.recentBytes-len(oldest.text)
+		k.retire(oldest)
 	}
 }
 

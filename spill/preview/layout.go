@@ -88,7 +88,7 @@ func unknownLayout(rows []row, room, spare, gapSize, seen int) []piece {
 
 	room -= gapSize
 	for i, p := range excerpts {
-		room -= len(p.text) + gapSize*count(i == 0 || !p.row.follows(excerpts[i-1].row))
+		room -= p.size + gapSize*count(i == 0 || !p.row.follows(excerpts[i-1].row))
 	}
 	head, tail := ends(rows, room, seen)
 	middle = between(head, tail)

@@ -12,10 +12,16 @@ const (
 
 // piece is a row as it is shown.
 type piece struct {
-	text        []byte // ends with a newline
+	// segments are slices of the row's text, and marks. None is empty, and the last ends with a newline.
+	segments    [][]byte
+	size        int // of all the segments
 	first, last int64
-	seam        int // the index after the first mark of a cut; zero if there is none
+	seam        int // how many segments there are up to the first mark of a cut; zero if there is none
 	row         *row
+}
+
+func (p *piece) add(segment []byte) {
+	p.segments, p.size = append(p.segments, segment), p.size+len(segment)
 }
 
 // span is a range of a row's text.
@@ -25,9 +31,9 @@ type span struct{ from, to int }
 func (r *row) show(spans ...span) piece {
 	p := piece{first: r.first, last: r.last, row: r}
 	cut := func() {
-		p.text = fmt.Appendf(p.text, cutMark, r.first)
+		p.add(fmt.Appendf(nil, cutMark, r.first))
 		if p.seam == 0 {
-			p.seam = len(p.text)
+			p.seam = len(p.segments)
 		}
 	}
 	at := 0
@@ -38,14 +44,15 @@ func (r *row) show(spans ...span) piece {
 		if s.from > at || at == 0 && r.startsMid {
 			cut()
 		}
-		p.text, at = append(p.text, r.text[s.from:s.to]...), s.to
+		p.add(r.text[s.from:s.to])
+		at = s.to
 	}
 	if at < len(r.text) || r.endsMid || at == 0 && r.startsMid {
 		cut()
 	}
-	p.text = append(p.text, '\n')
+	p.add([]byte{'\n'})
 	if r.folded {
-		p.text = fmt.Appendf(p.text, repeatMark, r.last-r.first)
+		p.add(fmt.Appendf(nil, repeatMark, r.last-r.first))
 	}
 	return p
 }
@@ -58,7 +65,7 @@ func (r *row) size() int {
 		return len(r.text) + 1
 	}
 	if len(r.text) == 0 {
-		return len(r.whole().text)
+		return r.whole().size
 	}
 	return len(r.text) + r.marks(count(r.startsMid)+count(r.endsMid))
 }

@@ -33,15 +33,17 @@ type Options struct {
 	// OmitHead is how many leading bytes the reader has seen already. They are
 	// neither shown again nor marked as a gap.
 	OmitHead int
+	// Final says that the Builder will not be used again, so that Render may free its memory early.
+	Final bool
 }
 
 // Render returns the preview of what has been written so far, and leaves the
-// Builder as it was. The preview is valid UTF-8 and within the budget, except
-// that a budget too small for the pointer and the notices gets those alone.
+// Builder as it was unless o.Final is set. The preview is valid UTF-8 and within the budget,
+// except that a budget too small for the pointer and the notices gets those alone.
 func (b *Builder) Render(o Options) string {
 	budget := min(cmp.Or(o.Budget, b.budget), b.budget)
 	pages := append(b.kept.pages(), b.open)
-	rows := makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, false)
+	rows := b.makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, false)
 
 	f := b.frame(o, pages, rows)
 	if text, fits := f.whole(rows, budget); fits {
@@ -53,17 +55,31 @@ func (b *Builder) Render(o Options) string {
 	if f.saved && f.room(rows, budget) > leastForNotices {
 		f.notices += b.advice(pages, o.Pointer)
 	}
-	decoded := rows
-	if (o.Failed || !o.Read && !o.Unknown) && slices.ContainsFunc(rows, func(r row) bool { return looksLikeJSON(line{raw: r.text, startsMid: r.startsMid, endsMid: r.endsMid}) }) {
-		decoded = makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, true)
+	isSuccess := !o.Failed && !o.Read && !o.Unknown
+	decodes := (o.Failed || isSuccess) && slices.ContainsFunc(rows, func(r row) bool { return looksLikeJSON(line{raw: r.text, startsMid: r.startsMid, endsMid: r.endsMid}) })
+	if o.Failed {
+		if decodes {
+			rows = b.makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, true)
+		}
+		b.dropPagesIf(o.Final)
+		return f.explained(rows, budget)
 	}
-	switch {
-	case o.Failed:
-		return f.explained(decoded, budget)
-	case !o.Read && !o.Unknown && isPassingReport(decoded):
+	decoded := rows
+	if decodes {
+		decoded = b.makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, true)
+	}
+	b.dropPagesIf(o.Final)
+	if isSuccess && isPassingReport(decoded) {
 		return f.summarised(decoded, budget)
 	}
 	return f.withEnds(rows, budget, o, b.outline.with(b.open))
+}
+
+// dropPagesIf frees the pages, once their rows are made, for the preview's text to take their memory.
+func (b *Builder) dropPagesIf(final bool) {
+	if final {
+		b.kept = keeper{}
+	}
 }
 
 func (b *Builder) frame(o Options, pages []*page, rows []row) frame {

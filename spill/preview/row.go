@@ -45,14 +45,30 @@ func (r *row) absorb(next row, tiny int) bool {
 	case next.first == r.last && len(r.text) == 0:
 		*r = next
 	case next.first == r.last+1 && len(r.text)+len(next.text) < tiny && r.plain() && next.plain() && (tiny > leastTiny || r.isLike(&next)):
-		// The rows' text is stored in order, so this overwrites at most next's own.
-		r.text = append(append(r.text, '\n'), next.text...)
-		r.last = next.last
-		r.cues = (r.cues|next.cues)&^(passing|blank) | r.cues&next.cues
+		r.join(next)
 	default:
 		return false
 	}
 	return true
+}
+
+// absorbPart is absorb for the rows that it refuses: those made of JSON or of a line's frames. Only a large budget has too many of them.
+func (r *row) absorbPart(next row, tiny int) bool {
+	sameLine := next.first == r.last && r.partAfter && next.partBefore
+	nextLine := next.first == r.last+1 && !r.partAfter && !next.partBefore
+	if !sameLine && !nextLine || next.seen != r.seen || !r.plain() || !next.plain() || len(r.text)+len(next.text) >= tiny {
+		return false
+	}
+	r.join(next)
+	r.partAfter, r.decoded = next.partAfter, r.decoded || next.decoded
+	return true
+}
+
+func (r *row) join(next row) {
+	// The rows' text is stored in order, so this overwrites at most next's own.
+	r.text = append(append(r.text, '\n'), next.text...)
+	r.last = next.last
+	r.cues = (r.cues|next.cues)&^(passing|blank) | r.cues&next.cues
 }
 
 // isLike reports whether two rows say nothing, and can be read as one. A blank line joins only a row of the tiniest lines.

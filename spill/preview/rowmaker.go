@@ -15,6 +15,7 @@ type rowMaker struct {
 	shift  int64          // added to line numbers
 	seen   map[int64]bool // by line number
 	tiny   int            // the size up to which lines share a row
+	coarse bool           // the budget is large, so rows must be few whatever the lines are
 
 	rows []row
 	text []byte // where the rows' text is stored
@@ -24,7 +25,7 @@ type rowMaker struct {
 	runLast int64 // the number of its last copy; zero when no line waits
 }
 
-func makeRows(lines iter.Seq[line], budget int, o Options, seen map[int64]bool, decode bool) []row {
+func (b *Builder) makeRows(lines iter.Seq[line], budget int, o Options, seen map[int64]bool, decode bool) []row {
 	m := rowMaker{
 		terse:  o.Failed,
 		judged: o.Failed || !o.Read,
@@ -34,6 +35,9 @@ func makeRows(lines iter.Seq[line], budget int, o Options, seen map[int64]bool, 
 		// More text is kept for a larger budget; coarser rows keep their number down.
 		tiny: max(leastTiny, budget>>12),
 	}
+	if b.budget > LargeBudget {
+		m.coarse, m.tiny = true, b.budget>>12
+	}
 	for l := range lines {
 		switch {
 		case m.repeats(l):
@@ -41,6 +45,10 @@ func makeRows(lines iter.Seq[line], budget int, o Options, seen map[int64]bool, 
 		case looksBinary(l.raw, m.blob.near()):
 			m.endRun()
 			m.addBinary(l)
+		case m.isGiant(l):
+			m.endRun()
+			m.blob.textSince += len(l.raw) + 1
+			m.add(l)
 		default:
 			m.endRun()
 			m.blob.textSince += len(l.raw) + 1
@@ -67,7 +75,11 @@ func (m *rowMaker) endRun() {
 		return
 	}
 	m.runLast = 0
-	if (last-l.number)*int64(len(l.raw)+1) > int64(len(repeatMark)) {
+	worthFolding := len(repeatMark)
+	if m.coarse {
+		worthFolding = m.tiny
+	}
+	if (last-l.number)*int64(len(l.raw)+1) > int64(worthFolding) {
 		r := m.row(l)
 		r.last, r.folded = m.shift+last, true
 		m.rows = append(m.rows, r)
@@ -102,34 +114,66 @@ func placeRows(rows []row) {
 	}
 }
 
-// parts returns the lines of text that a line holds, if it is JSON or hides a failure behind a carriage return.
-func (m *rowMaker) parts(l line) (parts []string, decoded bool) {
+// add makes a line's rows: one, unless it is JSON or hides a failure behind a carriage return.
+func (m *rowMaker) add(l line) {
+	var added bool
 	if m.decode && looksLikeJSON(l) {
-		return textOfJSON(l.raw), true
+		added = m.addJSON(l)
+	} else if hidesFailure(l.raw) {
+		added = m.addFrames(l)
 	}
-	frames := Frames(l.raw)
-	for i, frame := range frames {
-		if isFragment := i == 0 && l.startsMid || i == len(frames)-1 && l.endsMid; !isFragment {
-			parts = append(parts, string(frame))
-		}
+	if !added {
+		m.push(m.row(l))
 	}
-	return parts, false
 }
 
-func (m *rowMaker) add(l line) {
-	if parts, decoded := m.parts(l); len(parts) > 0 {
-		for i, part := range parts {
-			r := m.row(line{raw: []byte(part), number: l.number})
-			r.partBefore, r.partAfter, r.decoded = i > 0 || l.startsMid, i < len(parts)-1 || l.endsMid, decoded
-			m.rows = append(m.rows, r)
+// addJSON adds the lines of text inside a line of JSON, and reports whether there were any.
+// At a large budget it leaves a line alone if decoding it would take much more memory than the line does.
+func (m *rowMaker) addJSON(l line) (added bool) {
+	if m.isGiant(l) {
+		return false
+	}
+	parts, size := textOfJSON(l.raw), 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	if m.coarse && size > len(l.raw) {
+		return false
+	}
+	for i, part := range parts {
+		r := m.row(line{raw: []byte(part), number: l.number})
+		r.partBefore, r.partAfter, r.decoded = i > 0 || l.startsMid, i < len(parts)-1 || l.endsMid, true
+		m.push(r)
+	}
+	return len(parts) > 0
+}
+
+// addFrames adds a line's whole frames, and reports whether it has any.
+func (m *rowMaker) addFrames(l line) (added bool) {
+	raw := bytes.TrimRight(l.raw, "\r")
+	i, last := 0, bytes.Count(raw, []byte{'\r'})
+	for frame := range bytes.SplitSeq(raw, []byte{'\r'}) {
+		if isFragment := i == 0 && l.startsMid || i == last && l.endsMid; !isFragment {
+			r := m.row(line{raw: frame, number: l.number})
+			r.partBefore, r.partAfter = i > 0, i < last
+			m.push(r)
+			added = true
 		}
+		i++
+	}
+	return added
+}
+
+// push adds a row, unless the one before can take it in.
+func (m *rowMaker) push(r row) {
+	if n := len(m.rows); n > 0 && (m.rows[n-1].absorb(r, m.tiny) || m.coarse && m.rows[n-1].absorbPart(r, m.tiny)) {
 		return
 	}
-	r := m.row(l)
-	if n := len(m.rows); n == 0 || !m.rows[n-1].absorb(r, m.tiny) {
-		m.rows = append(m.rows, r)
-	}
+	m.rows = append(m.rows, r)
 }
+
+// isGiant reports whether a line is too long to make a further copy of. Only a large budget keeps enough of one for that to matter.
+func (m *rowMaker) isGiant(l line) bool { return m.coarse && len(l.raw) > LargeBudget }
 
 func (m *rowMaker) row(l line) row {
 	r := row{first: m.shift + l.number, last: m.shift + l.number, startsMid: l.startsMid, endsMid: l.endsMid, seen: m.seen[l.number]}
@@ -156,8 +200,9 @@ func (m *rowMaker) row(l line) row {
 // cleaned stores a line's text, followed by a byte for absorb's newline.
 func (m *rowMaker) cleaned(raw []byte) []byte {
 	const padding = 8 // fewer trailing spaces may be just what a test complains of
-	if cap(m.text)-len(m.text) <= len(raw) {
-		m.text = make([]byte, 0, len(raw)+4*pageSize)
+	// Cleaning may turn a byte into three. A row that outgrows its block, or spans two, is copied, so blocks are many rows long.
+	if need := len(raw) + 2*min(len(raw), pageSize); cap(m.text)-len(m.text) <= need {
+		m.text = make([]byte, 0, need+max(4*pageSize, 64*m.tiny))
 	}
 	start := len(m.text)
 	m.text = append(clean.Line(m.text, raw), '\n')

@@ -27,7 +27,7 @@ func newSelection(rows []row, room, gapSize int) *selection {
 	for i := range rows {
 		s.joined[i] = i > 0 && rows[i].follows(&rows[i-1])
 		if s.sizes[i] = rows[i].size(); s.sizes[i] > s.longest {
-			s.sizes[i] = len(rows[i].shortened(s.longest).text)
+			s.sizes[i] = rows[i].shortened(s.longest).size
 		}
 	}
 	return s
@@ -90,7 +90,7 @@ func (s *selection) headingOf(i int) int {
 
 // narrow shows only some spans of a row that is not chosen yet, if that is shorter.
 func (s *selection) narrow(i int, spans []span) bool {
-	size := len(s.rows[i].show(spans...).text)
+	size := s.rows[i].show(spans...).size
 	if len(spans) == 0 || size >= s.sizes[i] || !s.rows[i].plain() || s.rows[i].first != s.rows[i].last {
 		return false
 	}
@@ -174,8 +174,8 @@ func (s *selection) pieces() []piece {
 			p = r.show(spans...)
 		} else if s.sizes[i] < r.size() {
 			size := s.sizes[i] + left/shortened
-			if wider := r.shortened(size); len(p.text) < len(wider.text) && len(wider.text) <= size {
-				left, p = left-(len(wider.text)-len(p.text)), wider
+			if wider := r.shortened(size); p.size < wider.size && wider.size <= size {
+				left, p = left-(wider.size-p.size), wider
 			}
 			shortened--
 		}

@@ -28,7 +28,7 @@ func Since(log *io.SectionReader, offset int64, o preview.Options, tidy func(str
 	if _, err := io.Copy(&skipped, io.NewSectionReader(log, 0, offset)); err != nil {
 		return "", err
 	}
-	o.SkippedLines = int64(skipped)
+	o.SkippedLines, o.Final = int64(skipped), true
 	builder := preview.New(o.Budget)
 	if _, err := io.Copy(builder, fresh); err != nil {
 		return "", err
