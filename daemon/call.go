@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -24,6 +23,8 @@ type call struct {
 	writer    http.ResponseWriter
 	conn      *http.ResponseController
 	streaming bool
+	// releaseMemory is set while the call holds some of the memory allowance.
+	releaseMemory func()
 }
 
 func newCall(w http.ResponseWriter, r *http.Request) *call {
@@ -36,13 +37,20 @@ func newCall(w http.ResponseWriter, r *http.Request) *call {
 func (c *call) ctx() context.Context { return c.request.Context() }
 
 func (c *call) reply(status int, body any) {
-	text, _ := json.Marshal(body) // the api's types always encode
-	text = append(text, '\n')
+	pieces, _ := api.EncodeInPieces(body, true) // the api's types always encode
+	size := 0
+	for piece := range pieces {
+		size += len(piece)
+	}
 	c.writer.Header().Set("Content-Type", "application/json")
-	c.writer.Header().Set("Content-Length", strconv.Itoa(len(text)))
+	c.writer.Header().Set("Content-Length", strconv.Itoa(size))
 	_ = c.conn.SetWriteDeadline(time.Now().Add(replyTimeout))
 	c.writer.WriteHeader(status)
-	_, _ = c.writer.Write(text) // a client that has gone needs no more
+	for piece := range pieces {
+		if _, err := c.writer.Write(piece); err != nil {
+			return // a client that has gone needs no more
+		}
+	}
 }
 
 // fail answers with an error. A stream that has begun can only stop short, and say why in its trailer.

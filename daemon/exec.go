@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 
 	"spillway/daemon/api"
@@ -58,9 +59,13 @@ func (d *daemon) exec(c *call, in api.Command) (api.Result, error) {
 	if d.OnDemand { // any other daemon passes on the limit that it was started with
 		task.OpenFiles = usualOpenFiles
 	}
-	result, err := supervisor.Start(ctx, task, supervisor.Process{Env: d.commandEnvironment(environ)})
+	reserve := func(size int) error { return d.reserveToRelay(c, size) }
+	result, err := supervisor.Start(ctx, task, supervisor.Process{Env: d.commandEnvironment(environ), Reserve: reserve})
 	if err != nil && ctx.Err() != nil {
 		return result, api.Unavailable.Errorf("the connection closed before the command ended")
+	}
+	if errors.Is(err, supervisor.ErrNoRoom) { // not 429, which would invite the client to run the command again
+		return result, api.Conflict.Errorf("the command ran, but %v; `spillway history` shows its status and its logs", err)
 	}
 	return result, err
 }

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -25,17 +26,19 @@ const (
 	maxCommands = 256
 )
 
-// gate counts the requests in flight.
+// gate counts the requests in flight, and the memory that they hold.
 type gate struct {
 	mu       sync.Mutex
 	inFlight map[uuid.UUID]int
 	closed   bool
 	all      sync.WaitGroup
 	commands chan struct{}
+	memory   *memoryAllowance
+	spills   atomic.Int32
 }
 
 func newGate() *gate {
-	return &gate{inFlight: map[uuid.UUID]int{}, commands: make(chan struct{}, maxCommands)}
+	return &gate{inFlight: map[uuid.UUID]int{}, commands: make(chan struct{}, maxCommands), memory: newMemoryAllowance()}
 }
 
 func (g *gate) enter(credential uuid.UUID) (leave func(), err error) {
@@ -64,6 +67,12 @@ func (g *gate) enterCommand() (leave func(), err error) {
 	default:
 		return nil, api.RateLimited.Errorf("%d commands are waiting for their replies, which is the limit", maxCommands)
 	}
+}
+
+// enterSpill reports whether so many spills are in flight that this one should do without its queues, which take up to 8 MiB.
+func (g *gate) enterSpill() (leave func(), serial bool) {
+	const mostWithQueues = 2
+	return func() { g.spills.Add(-1) }, g.spills.Add(1) > mostWithQueues
 }
 
 // drain returns once no request can still touch the store.

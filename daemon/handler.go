@@ -63,6 +63,7 @@ func (d *daemon) admit(c *call, r route) error {
 		return err
 	}
 	defer leave()
+	defer c.release()
 	c.authenticated = func() bool {
 		_, ok := d.store.Authenticate(token)
 		return ok

@@ -77,6 +77,7 @@ func (u upgraded) Read(p []byte) (int, error) { return u.buffered.Read(p) }
 func (d *daemon) jobCaller(c *call) runs.Caller {
 	return runs.Caller{
 		Actor: c.Actor, UID: peerOf(c.ctx()).uid(), MayWrite: c.need(store.Agent) == nil, LacksExec: c.needExec(), Stopping: d.stopping,
+		Reserve: func(size int) error { return d.reserveToMake(c, size) },
 		Interrupted: func() error {
 			switch {
 			case d.isStopping():

@@ -30,7 +30,7 @@ func (d *daemon) routeTable() []route {
 		post(api.KeptLogs, store.ReadOnly, asActor(d.runs.KeptLogs)),
 		post(api.ListRuns, store.ReadOnly, asActor(d.runs.ListRuns)),
 		post(api.ListLogs, store.ReadOnly, asActor(d.runs.ListLogs)),
-		post(api.ReadLog, store.ReadOnly, asActor(d.runs.ReadLog)),
+		post(api.ReadLog, store.ReadOnly, d.readLog),
 		post(api.GrepLogs, store.ReadOnly, d.grepLogs),
 		post(api.DeleteLog, store.Agent, asActor(d.runs.DeleteLog)),
 		post(api.LogAllowance, store.ReadOnly, d.logLimits),

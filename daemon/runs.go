@@ -13,7 +13,17 @@ func asActor[Request, Reply any](handle func(store.Actor, Request) (Reply, error
 	return func(c *call, in Request) (Reply, error) { return handle(c.Actor, in) }
 }
 
+func (d *daemon) readLog(c *call, in api.Read) (api.ReadReply, error) {
+	if err := d.reserveToMake(c, in.MaxOutputSize); err != nil {
+		return api.ReadReply{}, err
+	}
+	return d.runs.ReadLog(c.Actor, in)
+}
+
 func (d *daemon) grepLogs(c *call, in api.Grep) (api.GrepReply, error) {
+	if err := d.reserveToMake(c, in.MaxOutputSize); err != nil {
+		return api.GrepReply{}, err
+	}
 	return d.runs.GrepLogs(c.ctx(), c.Actor, in)
 }
 

@@ -24,7 +24,13 @@ func (d *daemon) spill(c *call) error {
 			return err
 		}
 	}
-	spilled, err := d.runs.Capture(c.Actor, c.output(), spill.Spec{Request: request, Text: true, StoreOnly: denied != nil})
+	output, err := d.reserveForOutput(c, request.Budget())
+	if err != nil {
+		return err
+	}
+	leave, serial := d.gate.enterSpill()
+	defer leave()
+	spilled, err := d.runs.Capture(c.Actor, output, spill.Spec{Request: request, Text: true, StoreOnly: denied != nil, Serial: serial})
 	if err == nil {
 		c.reply(http.StatusOK, spilled)
 	}

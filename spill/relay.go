@@ -10,6 +10,8 @@ import (
 // 15% without the one before the preview, or 45% when nothing is masked.
 type relay struct {
 	to io.Writer
+	// serial makes it pass writes on at once, in the writer's goroutine.
+	serial bool
 
 	mu       sync.Mutex
 	changed  sync.Cond
@@ -21,8 +23,8 @@ type relay struct {
 // maxQueued is how far the writer may run ahead.
 const maxQueued = 1 << 20
 
-func newRelay(to io.Writer) *relay {
-	r := &relay{to: to}
+func newRelay(to io.Writer, serial bool) *relay {
+	r := &relay{to: to, serial: serial}
 	r.changed.L = &r.mu
 	return r
 }
@@ -30,6 +32,9 @@ func newRelay(to io.Writer) *relay {
 func (r *relay) Write(p []byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.serial {
+		return r.to.Write(p)
+	}
 	for len(r.queued) >= maxQueued {
 		r.changed.Wait()
 	}

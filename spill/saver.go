@@ -30,13 +30,13 @@ func newSaver(r *recorder, stream string, sources int, tapped bool) *saver {
 	masked := io.Discard
 	if !tapped {
 		s.preview = preview.New(r.spec.Budget())
-		s.toPreview = newRelay(s.preview)
+		s.toPreview = newRelay(s.preview, r.spec.Serial)
 		masked = s.toPreview
 	}
 	if s.log, s.notices = r.createLog(stream, tapped, masked); s.log != nil {
 		masked = s.log
 	}
-	s.toLog = newRelay(masked)
+	s.toLog = newRelay(masked, r.spec.Serial)
 	masked = s.toLog
 	for range sources {
 		input := masked

@@ -34,6 +34,8 @@ type Spec struct {
 	Text bool
 	// StoreOnly ignores DirVariable, for a caller that may not choose where a log goes.
 	StoreOnly bool
+	// Serial is for a process with no core to spare. Masking, writing and scanning then take turns, and need no queues between them.
+	Serial bool
 }
 
 // MayBecomeJob reports whether the command may outlive its reply.

@@ -39,6 +39,9 @@ func (w *wait) report() (api.Result, error) {
 	}
 	all, err := w.openOutputs(w.job, w.start, true)
 	defer all.close()
+	if err == nil && w.caller.Reserve != nil {
+		err = w.caller.Reserve(int(min(int64(w.room), all[0].need()+all[1].need()+all[2].need())))
+	}
 	if err != nil {
 		return result, err
 	}

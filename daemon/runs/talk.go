@@ -38,6 +38,8 @@ type Caller struct {
 	// Interrupted returns an error once nobody is to get the reply. Stopping is closed when the daemon stops, which is one reason.
 	Interrupted func() error
 	Stopping    <-chan struct{}
+	// Reserve, if set, waits for the memory with which to make a reply of some size.
+	Reserve func(size int) error
 }
 
 // ask puts a request to a live job's supervisor.
@@ -164,7 +166,7 @@ func (x *Index) orderAndWait(ctx context.Context, c Caller, in api.JobWait, requ
 	}
 	// A client may repeat a request that the daemon's restart has cut off, which this one must not be.
 	result, err := w.finish(ctx)
-	if errors.Is(err, api.Unavailable) {
+	if errors.Is(err, api.Unavailable) || errors.Is(err, api.RateLimited) {
 		err = api.Conflict.Errorf("it was sent, but the answer was cut off: get that with `spillway job wait %s --wait 0`", j.id)
 	}
 	return result, err
