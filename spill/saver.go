@@ -113,5 +113,9 @@ func (s *saver) render(o preview.Options) string {
 	}
 	s.toLog.wait()
 	s.toPreview.wait()
+	if o.Final {
+		s.toLog.disconnect()
+		s.toPreview.disconnect()
+	}
 	return s.preview.Render(o)
 }

@@ -42,7 +42,9 @@ func numbered(format string) (text []byte) {
 
 // BenchmarkLargestBudget is the peak memory of one `run`, against the same at the default budget.
 func BenchmarkLargestBudget(b *testing.B) {
-	const farOver, justUnder = "cat input", "head -c 16770000 input"
+	// A preview takes cat for a read, which is cheaper to make, and dd for any other command.
+	const farOver, justUnder = "dd if=input bs=1M status=none", "dd if=input bs=16770000 count=1 status=none"
+	const mostKept = "dd if=input bs=1M count=20 status=none; exit 1" // with no gap
 	logs, binary := sampleLogs(b), make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(binary)
 	measure := func(name string, text []byte, lines []string, flags ...string) {
@@ -57,7 +59,7 @@ func BenchmarkLargestBudget(b *testing.B) {
 			})
 		})
 	}
-	everyWay := []string{farOver, farOver + "; exit 1", justUnder}
+	everyWay := []string{farOver, farOver + "; exit 1", mostKept, justUnder}
 	measure("logs", logs, everyWay)
 	measure("seq", numbered("%d\n"), everyWay)
 	measure("yes", []byte("y\n"), everyWay)
@@ -120,7 +122,7 @@ func BenchmarkLargeRequests(b *testing.B) {
 		return err
 	}
 	run := func(box *rig.Box, c *client.Client, budget int) error {
-		_, err := client.Call(b.Context(), c, api.Exec, api.Command{Command: "head -c 16000000 input", Cwd: box.Path("work"), Timeout: 600, MaxOutputSize: budget})
+		_, err := client.Call(b.Context(), c, api.Exec, api.Command{Command: "head -c 16000000 output", Cwd: box.Path("work"), Timeout: 600, MaxOutputSize: budget})
 		return err
 	}
 	for _, load := range []struct {
@@ -140,7 +142,7 @@ func BenchmarkLargeRequests(b *testing.B) {
 				box := rig.New(b)
 				daemon := box.Serve()
 				defer box.Must("stop")
-				box.Must("run", "--", "cat", repeat(box, "input", output, int64(len(output))))
+				box.Must("run", "--", "cat", repeat(box, "output", output, int64(len(output))))
 				var clients []*client.Client
 				for range load.tokens {
 					issued := rig.Call(box, box.Client(), api.IssueCredential, api.Grant{Access: "agent", Exec: true})

@@ -26,6 +26,7 @@ func TestLargeBudgetIsFilledWithFewCopies(t *testing.T) {
 	for name, unit := range map[string]string{
 		"lines":          "cc -O2 -Wall -c src/unit.c -o build/unit.o\n",
 		"one giant line": "x",
+		"one of Latin-1": "a\xe9",
 		"half pages":     strings.Repeat("x", 2048) + "\n",
 	} {
 		text, allocated := largeRender(unit, preview.Options{Read: true, Final: true})

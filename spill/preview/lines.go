@@ -3,6 +3,7 @@ package preview
 import (
 	"bytes"
 	"iter"
+	"slices"
 )
 
 // line is one line of the stream, or an unbroken part of one whose pages were
@@ -35,6 +36,9 @@ func linesOf(pages []*page, skip int64) iter.Seq[line] {
 				l.raw, text = append(l.raw, raw...), rest
 				more := !ended && i+1 < len(pages)
 				if more && pages[i+1].offset == p.end() {
+					if cap(l.raw)-len(l.raw) < pageSize { // all at once, because growing a giant line would leave several copies of it behind
+						l.raw = slices.Grow(l.raw, restOfLine(pages[i:]))
+					}
 					break
 				}
 				if l.endsMid = more; !yield(l) {
@@ -45,6 +49,15 @@ func linesOf(pages []*page, skip int64) iter.Seq[line] {
 			}
 		}
 	}
+}
+
+// restOfLine returns enough room for what the later pages hold of the line that the first one ends in.
+func restOfLine(pages []*page) int {
+	n := 1
+	for n < len(pages) && pages[n].midLine && pages[n].offset == pages[n-1].end() {
+		n++
+	}
+	return n * pageSize
 }
 
 // lineAt returns the number of the line at offset or, if its page is gone, of

@@ -3,6 +3,7 @@ package preview
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -56,9 +57,10 @@ func (b *Builder) Render(o Options) string {
 		f.notices += b.advice(pages, o.Pointer)
 	}
 	isSuccess := !o.Failed && !o.Read && !o.Unknown
-	decodes := (o.Failed || isSuccess) && slices.ContainsFunc(rows, func(r row) bool { return looksLikeJSON(line{raw: r.text, startsMid: r.startsMid, endsMid: r.endsMid}) })
+	decodes := (o.Failed || isSuccess) && slices.ContainsFunc(rows, b.isDecodable)
 	if o.Failed {
 		if decodes {
+			b.collectIfLarge()
 			rows = b.makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, true)
 		}
 		b.dropPagesIf(o.Final)
@@ -66,6 +68,7 @@ func (b *Builder) Render(o Options) string {
 	}
 	decoded := rows
 	if decodes {
+		b.collectIfLarge()
 		decoded = b.makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, true)
 	}
 	b.dropPagesIf(o.Final)
@@ -75,10 +78,25 @@ func (b *Builder) Render(o Options) string {
 	return f.withEnds(rows, budget, o, b.outline.with(b.open))
 }
 
+// isDecodable reports whether a row is JSON, and not too long to be shown as the text inside it.
+func (b *Builder) isDecodable(r row) bool {
+	isGiant := b.budget > LargeBudget && len(r.text) > LargeBudget
+	return !isGiant && looksLikeJSON(line{raw: r.text, startsMid: r.startsMid, endsMid: r.endsMid})
+}
+
 // dropPagesIf frees the pages, once their rows are made, for the preview's text to take their memory.
 func (b *Builder) dropPagesIf(final bool) {
 	if final {
 		b.kept = keeper{}
+		b.collectIfLarge()
+	}
+}
+
+// collectIfLarge frees what one step has left before the next takes as much. The collector
+// would not start in time by itself, because a step may be a single allocation of many MiB.
+func (b *Builder) collectIfLarge() {
+	if size, _ := b.size(); min(size, int64(b.budget)) > 4*LargeBudget {
+		runtime.GC()
 	}
 }
 

@@ -74,7 +74,7 @@ func givesValue(text []byte) bool {
 		}
 		label := bytes.Index(text[to:min(len(text), to+len(" value to equal:"))], []byte(separator))
 		hasValue := label >= 0 && len(bytes.TrimSpace(text[to+label+1:])) > 0
-		return from <= 1 && isOneOf(strings.ToLower(string(text[from:to])), sides) && (hasValue || label < 0 && len(text)-to > 2 && text[to] == ' ' && text[to+1] != '=') ||
+		return from <= 1 && to <= longLine && isOneOf(strings.ToLower(string(text[from:to])), sides) && (hasValue || label < 0 && len(text)-to > 2 && text[to] == ' ' && text[to+1] != '=') ||
 			hasAnySuffix(text, " expected but was") || containsAny(text, " != ", " !== ") && !hasAnyPrefix(text, "assert", "if ", "AssertionError")
 	}
 	return false

@@ -48,7 +48,7 @@ func (b *Builder) makeRows(lines iter.Seq[line], budget int, o Options, seen map
 		case m.isGiant(l):
 			m.endRun()
 			m.blob.textSince += len(l.raw) + 1
-			m.add(l)
+			m.addGiant(l)
 		default:
 			m.endRun()
 			m.blob.textSince += len(l.raw) + 1
@@ -127,6 +127,29 @@ func (m *rowMaker) add(l line) {
 	}
 }
 
+// addGiant leaves out the middle of a line that cleaning would make much longer, as if its pages had not been kept.
+func (m *rowMaker) addGiant(l line) {
+	size, cleaned := len(l.raw), cleanedSizeAtMost(l.raw)
+	if cleaned < size+size/8 {
+		m.add(l)
+		return
+	}
+	start, end, keep := l, l, int(int64(size)*int64(size)/int64(cleaned)/2)
+	start.raw, start.endsMid = l.raw[:keep], true
+	end.raw, end.startsMid = l.raw[size-keep:], true
+	m.add(start)
+	m.add(end)
+}
+
+// cleanedSizeAtMost allows for each NUL and each invalid byte to become three.
+func cleanedSizeAtMost(raw []byte) int {
+	if len(raw) <= pageSize { // not worth counting
+		return 3 * len(raw)
+	}
+	controls, invalid := junk(raw)
+	return len(raw) + 2*(controls+invalid)
+}
+
 // addJSON adds the lines of text inside a line of JSON, and reports whether there were any.
 // At a large budget it leaves a line alone if decoding it would take much more memory than the line does.
 func (m *rowMaker) addJSON(l line) (added bool) {
@@ -200,8 +223,8 @@ func (m *rowMaker) row(l line) row {
 // cleaned stores a line's text, followed by a byte for absorb's newline.
 func (m *rowMaker) cleaned(raw []byte) []byte {
 	const padding = 8 // fewer trailing spaces may be just what a test complains of
-	// Cleaning may turn a byte into three. A row that outgrows its block, or spans two, is copied, so blocks are many rows long.
-	if need := len(raw) + 2*min(len(raw), pageSize); cap(m.text)-len(m.text) <= need {
+	// A row that outgrows its block, or spans two, is copied, so blocks are many rows long.
+	if need := cleanedSizeAtMost(raw); cap(m.text)-len(m.text) <= need {
 		m.text = make([]byte, 0, need+max(4*pageSize, 64*m.tiny))
 	}
 	start := len(m.text)
