@@ -30,8 +30,7 @@ func TestEveryLargeReplyWaitsForMemory(t *testing.T) {
 	box := rig.New(t)
 	box.Serve()
 	owner, agent := box.Token(), rig.Call(box, box.Client(), api.IssueCredential, api.Grant{Access: "agent"}).Token
-	job := rig.JSON[api.Result](box, "run", "--input", "--wait", "0", "-c", "seq 200000; cat").JobID
-	box.Must("job", "wait", job, "--until", "^200000$")
+	job := rig.JSON[api.Result](box, "run", "--input", "--until", "^200000$", "-c", "seq 200000; cat").JobID
 	large := map[string]string{
 		string(api.ReadLog):  `{"log":"stdout_` + job + `","max_output_size":` + largestBudget + `}`,
 		string(api.GrepLogs): `{"pattern":"^7$","max_output_size":` + largestBudget + `}`,
