@@ -21,6 +21,7 @@ type saver struct {
 	// toLog and toPreview let masking, writing and scanning overlap.
 	toLog, toPreview *relay
 	notices          []string
+	closed           bool
 }
 
 // newSaver makes no preview for a tapped stream. Few are ever shown, and those can be read again.
@@ -29,13 +30,13 @@ func newSaver(r *recorder, stream string, sources int, tapped bool) *saver {
 	masked := io.Discard
 	if !tapped {
 		s.preview = preview.New(r.spec.Budget())
-		s.toPreview = newRelay(s.preview)
+		s.toPreview = newRelay(s.preview, r.spec.Serial)
 		masked = s.toPreview
 	}
 	if s.log, s.notices = r.createLog(stream, tapped, masked); s.log != nil {
 		masked = s.log
 	}
-	s.toLog = newRelay(masked)
+	s.toLog = newRelay(masked, r.spec.Serial)
 	masked = s.toLog
 	for range sources {
 		input := masked
@@ -75,6 +76,7 @@ func (s *saver) masks() (count int) {
 }
 
 func (s *saver) close() {
+	s.closed = true
 	for _, masker := range s.maskers {
 		_ = masker.Close()
 	}
@@ -95,6 +97,15 @@ func (s *saver) close() {
 	}
 }
 
+// dropPreview frees the memory of a stream that has ended and made its reply, before another stream makes its own.
+func (s *saver) dropPreview() {
+	if s != nil && s.closed {
+		s.toLog.disconnect()
+		s.toPreview.disconnect()
+		s.preview = nil
+	}
+}
+
 func (s *saver) render(o preview.Options) string {
 	o.Notices = append(o.Notices, s.notices...)
 	if count := s.masks(); count > 0 {
@@ -102,5 +113,9 @@ func (s *saver) render(o preview.Options) string {
 	}
 	s.toLog.wait()
 	s.toPreview.wait()
+	if o.Final {
+		s.toLog.disconnect()
+		s.toPreview.disconnect()
+	}
 	return s.preview.Render(o)
 }

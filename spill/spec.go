@@ -34,6 +34,8 @@ type Spec struct {
 	Text bool
 	// StoreOnly ignores DirVariable, for a caller that may not choose where a log goes.
 	StoreOnly bool
+	// Serial is for a process with no core to spare. Masking, writing and scanning then take turns, and need no queues between them.
+	Serial bool
 }
 
 // MayBecomeJob reports whether the command may outlive its reply.
@@ -48,8 +50,8 @@ type Host interface {
 	// It may start a daemon, because the logs' pointers are about to be printed.
 	Deliver(key logdir.Key) map[string]Delivery
 	// Release comes once the run has ended, and again when this process lets go of the side record. It sees to it that the index gets the run's end.
-	// With tidy, the folder's limits are due to be applied.
-	Release(key logdir.Key, tidy bool)
+	// Where no daemon does, it also holds the folder to its limits.
+	Release(key logdir.Key, grown logdir.Growth)
 	// Hurry shortens every wait for a daemon from now on, and any that has begun. Any goroutine may call it.
 	Hurry()
 }
