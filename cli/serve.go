@@ -75,17 +75,24 @@ func serve(c *cli.Context) error {
 // holdMemory makes the garbage collector run when a large heap has grown by a quarter, and a very large one by an eighth. By
 // default it waits until the heap has doubled, and 100,000 artifacts then take two thirds more. The limit
 // follows the live heap, which is mostly the index: a fixed limit would force constant collection once
-// the index outgrew it. Until the daemon is ready, it leaves room for the index that is being loaded.
+// the index outgrew it. While a large index is loaded, the collector runs only at what that is expected to take.
 func holdMemory(toStart int64, ready *atomic.Bool) {
 	const least, mostSlack, besideHeap = 150 << 20, 64 << 20, 16 << 20
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for ticks := time.Tick(250 * time.Millisecond); ; <-ticks {
+	sample, ticks := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, time.Tick(250*time.Millisecond)
+	holdAbove := func(floor int64) {
 		metrics.Read(sample)
 		live := int64(sample[0].Value.Uint64())
-		limit := max(least, live+max(min(live/4, mostSlack), live/8)+besideHeap)
-		if !ready.Load() {
-			limit = max(limit, toStart+2*besideHeap)
+		debug.SetMemoryLimit(max(floor, live+max(min(live/4, mostSlack), live/8)+besideHeap))
+		<-ticks
+	}
+	if toStart > least {
+		usual := debug.SetGCPercent(-1)
+		for !ready.Load() {
+			holdAbove(toStart + 2*besideHeap)
 		}
-		debug.SetMemoryLimit(limit)
+		debug.SetGCPercent(usual)
+	}
+	for {
+		holdAbove(least)
 	}
 }

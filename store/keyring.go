@@ -60,7 +60,7 @@ func (k *keyring) read() (slotTable, error) {
 
 // MemoryToOpen estimates, generously, the bytes that the indexes of the store in a folder take.
 func MemoryToOpen(dir string) int64 {
-	const perRecord = 440
+	const perRecord = 470
 	info, err := os.Stat(filepath.Join(dir, keyFile))
 	if err != nil {
 		return 0
