@@ -33,6 +33,7 @@ func (a sortKey) compare(b sortKey) int {
 func compareIDs(a, b *Record) int { return bytes.Compare(a.ID[:], b.ID[:]) }
 
 // indexRule says which records one of a project's indexes holds, and in what order.
+// Records of different classes must differ in their keys, because build has them in the order of their ids only within a class.
 type indexRule struct {
 	tree  func(*project) **index
 	holds func(*Record) bool
@@ -41,17 +42,19 @@ type indexRule struct {
 
 func anyRecord(*Record) bool { return true }
 
+func classKey(r *Record) sortKey { return sortKey{number: int64(r.class())} }
+
 func runKey(r *Record) sortKey { return sortKey{number: r.Run.Order, first: r.Run.ID} }
 
 var indexRules = [...]indexRule{
-	{func(p *project) **index { return &p.byID }, anyRecord, func(r *Record) sortKey { return sortKey{number: int64(r.class())} }},
+	{func(p *project) **index { return &p.byID }, anyRecord, classKey},
 	{func(p *project) **index { return &p.bySubject }, anyRecord, func(r *Record) sortKey { return sortKey{first: r.Subject, second: string(r.Kind)} }},
 	{func(p *project) **index { return &p.byKind }, (*Record).IsArtifact, func(r *Record) sortKey { return sortKey{first: string(r.Kind)} }},
 	{func(p *project) **index { return &p.byName }, (*Record).IsArtifact, func(r *Record) sortKey { return sortKey{first: r.Name, second: r.Subject} }},
 	{func(p *project) **index { return &p.byExpiry }, (*Record).IsArtifact, func(r *Record) sortKey { return sortKey{number: int64(r.Expires)} }},
 	{func(p *project) **index { return &p.logs }, func(r *Record) bool { return r.Log != nil }, func(r *Record) sortKey { return sortKey{r.Log.Order, r.Log.Run, r.Name} }},
 	{func(p *project) **index { return &p.runs }, func(r *Record) bool { return r.Run != nil }, runKey},
-	{func(p *project) **index { return &p.running }, (*Record).Running, func(*Record) sortKey { return sortKey{} }},
+	{func(p *project) **index { return &p.running }, (*Record).Running, classKey},
 	{func(p *project) **index { return &p.logless }, func(*Record) bool { return false }, runKey}, // noteLogless fills this one
 }
 
@@ -68,8 +71,8 @@ type sortEntry struct {
 	nth int
 }
 
-// build returns the index of some records, which are in the order of their ids. It sorts copies of their
-// keys, because nearly each look at a record itself would miss the processor's cache. It keeps those in spare.
+// build returns the index of some records, which are sorted by class and then by id. It sorts copies of their keys,
+// because nearly every look at a record itself would miss the processor's cache. spare is a buffer to reuse for those.
 func (rule indexRule) build(records []*Record, spare *[]sortEntry) *index {
 	entries := slices.Grow((*spare)[:0], len(records))
 	*spare = entries

@@ -47,7 +47,7 @@ type project struct {
 	logs      *index // logs: order of their runs, name
 	runs      *index // runs: order
 	logless   *index // finished runs that have no log: order
-	running   *index // runs and logs that have not ended: id
+	running   *index // runs and logs that have not ended: class, id
 	paths     *btree.BTreeG[place]
 	seed      maphash.Seed
 }
