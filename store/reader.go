@@ -52,9 +52,16 @@ func (r *readers) release(shared *sharedTxn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if shared.users--; shared.users == 0 {
-		shared.Discard()
+		shared.discard()
 		r.open.Done()
 	}
+}
+
+// discard survives a read that Badger's panic on a damaged table cut short. That read has reported the damage, but may
+// have left an iterator open, for which Discard panics too, and the last user is usually the committer.
+func (t *sharedTxn) discard() {
+	defer func() { _ = recover() }()
+	t.Discard()
 }
 
 // close refuses new reads, and reports whether those in flight ended within a moment.
