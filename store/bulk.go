@@ -11,23 +11,18 @@ const maxInlineDrops = 128
 
 // reservations holds the projects that a bulk removal is working on. Other writes to those wait, off the committer.
 type reservations struct {
-	byProject sync.Map // of reservedError
+	byProject sync.Map // of notYetError
 }
-
-// reservedError refuses a write to a reserved project. submit tries it again once the channel closes.
-type reservedError chan struct{}
-
-func (reservedError) Error() string { return "the project is reserved for a bulk removal" }
 
 func (r *reservations) check(project string) error {
 	if reserved, ok := r.byProject.Load(project); ok {
-		return reserved.(reservedError)
+		return reserved.(notYetError)
 	}
 	return nil
 }
 
 func (r *reservations) reserve(project string) (release func()) {
-	reserved := make(reservedError)
+	reserved := make(notYetError)
 	r.byProject.Store(project, reserved)
 	return func() {
 		r.byProject.Delete(project)

@@ -83,6 +83,11 @@ func (s *Store) remove(stage func(*batch) error) error {
 	return err
 }
 
+// notYetError refuses a write that must wait for a removal. submit stages it again once the channel closes.
+type notYetError chan struct{}
+
+func (notYetError) Error() string { return "a removal is under way" }
+
 // submit returns the removal that the write committed, if any.
 func (s *Store) submit(stage func(*batch) error) (*removal, error) {
 	for {
@@ -93,11 +98,11 @@ func (s *Store) submit(stage func(*batch) error) (*removal, error) {
 			return nil, ErrClosed
 		}
 		err := <-req.done
-		released, reserved := errors.AsType[reservedError](err)
-		if !reserved {
+		ready, notYet := errors.AsType[notYetError](err)
+		if !notYet {
 			return req.removal, err
 		}
-		<-released
+		<-ready
 	}
 }
 

@@ -21,9 +21,11 @@ func (a *announcement) end() {
 	a.before.Store(nil)
 }
 
-func (a *announcement) ended() bool {
+func (a *announcement) ended() bool { return isClosed(a.done) }
+
+func isClosed(c <-chan struct{}) bool {
 	select {
-	case <-a.done:
+	case <-c:
 		return true
 	default:
 		return false

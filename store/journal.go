@@ -23,6 +23,8 @@ type pendingDelete struct {
 type removal struct {
 	// turn is held by whoever is finishing it. Its writer holds it from the start.
 	turn sync.Mutex
+	// tried closes once its writer has done what it can, whatever is left.
+	tried chan struct{}
 	// journal holds the keys of its entries in Badger. It belongs to the holder of turn.
 	journal [][]byte
 	// left holds the pending deletes, by ref. The map is replaced and never changed, so anyone may read it.
@@ -31,7 +33,7 @@ type removal struct {
 
 // newRemoval returns a removal whose turn the caller holds.
 func newRemoval(deletes map[string]pendingDelete, journal [][]byte) *removal {
-	rm := &removal{journal: journal}
+	rm := &removal{tried: make(chan struct{}), journal: journal}
 	rm.turn.Lock()
 	rm.left.Store(&deletes)
 	return rm
@@ -42,6 +44,12 @@ func (rm *removal) pending() map[string]pendingDelete { return *rm.left.Load() }
 func (rm *removal) holds(ref string) bool {
 	_, found := rm.pending()[ref]
 	return found
+}
+
+// endFirstTurn gives up the turn that newRemoval took.
+func (rm *removal) endFirstTurn() {
+	close(rm.tried)
+	rm.turn.Unlock()
 }
 
 // journalEntries lists the refs, in parts that stay under Badger's limit on a value.

@@ -37,7 +37,7 @@ func everything(pendingDelete) bool { return true }
 
 // finishOwn carries out a removal that the caller has just committed.
 func (s *Store) finishOwn(rm *removal) error {
-	defer rm.turn.Unlock()
+	defer rm.endFirstTurn()
 	return s.finish(rm, RemoveMode{}, everything)
 }
 
@@ -47,7 +47,7 @@ func (s *Store) finishInterrupted() error {
 		return nil
 	}
 	rm := newRemoval(s.interrupted.deletes, s.interrupted.journal)
-	defer rm.turn.Unlock()
+	defer rm.endFirstTurn()
 	s.interrupted.deletes = nil
 	s.unfinished.add(rm)
 	return s.finish(rm, RemoveMode{Background: true}, everything)

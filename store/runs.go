@@ -72,6 +72,11 @@ func (b *batch) saveRun(p *project, run Run) (*Record, error) {
 	if old == nil && p.erasedSince(run.Subject, run.Started, b.now) {
 		return nil, refuse(ErrNotFound, "the subject of run %s was erased after it began", run.ID)
 	}
+	if old == nil {
+		if err := b.checkNotLeaving(makeRef(runClass, nameID(run.ID), p.Name)); err != nil {
+			return nil, err
+		}
+	}
 	r, err := b.nextRevision(p, old, Record{Kind: KindRun, Name: run.ID, Subject: run.Subject, Created: InstantOf(run.Started)})
 	if err != nil {
 		return nil, err
@@ -89,6 +94,17 @@ func (b *batch) saveRun(p *project, run Run) (*Record, error) {
 	r.shareStrings()
 	b.save(p, old, r)
 	return r, nil
+}
+
+// checkNotLeaving puts off the return of a run that a limit is just now removing. Until its row is
+// gone its id counts as spent, so the caller would take it for erased, and destroy its new logs.
+func (b *batch) checkNotLeaving(ref string) error {
+	for _, rm := range slices.Concat(b.removals, b.store.unfinished.list()) {
+		if d, found := rm.pending()[ref]; found && !d.erased && !isClosed(rm.tried) {
+			return notYetError(rm.tried)
+		}
+	}
+	return nil
 }
 
 func (b *batch) saveLog(by Actor, p *project, run *Record, log LogState) error {

@@ -169,3 +169,24 @@ func TestErasureWaitsForADeleteOfItsSubjectsLog(t *testing.T) {
 	}
 	check(t, <-deletion)
 }
+
+func TestSweptRunMayReturnWhileItsSweepGoesOn(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	g, run := newGate(t), b.run("guests", "ann")
+	check(t, b.SaveRun(actor, run, nil))
+	b.saveLog("old", "bob", 1, false)
+	b.pass(365 * 24 * time.Hour)
+	b.removed = func(*Record, bool) error { g.pass(); return nil }
+	sweep := begin(b.Sweep)
+	<-g.reached
+	saved := begin(func() error { return b.SaveRun(actor, run, []LogState{{Name: "late", Bytes: 1, Ended: b.now()}}) })
+	time.Sleep(20 * time.Millisecond) // time for a wrong answer to come
+	g.open()
+	check(t, <-sweep)
+	check(t, <-saved)
+	b.reopen()
+	if b.Run(DefaultProject, run.ID) == nil {
+		t.Error("the sweep took the run that had returned")
+	}
+}
