@@ -190,3 +190,20 @@ func TestSweptRunMayReturnWhileItsSweepGoesOn(t *testing.T) {
 		t.Error("the sweep took the run that had returned")
 	}
 }
+
+func TestFileOfADamagedLogIsNotTheStoresToRemove(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	g, lost := newGate(t), b.saveLog("lost", "ann", 1, false)
+	b.saveLog("whole", "ann", 1, false)
+	check(t, b.keys.renew([]uint32{lost.key.slot}))
+	b.reopen()
+	b.removed = func(*Record, bool) error { g.pass(); return nil }
+	erasure := begin(func() error { return b.erase("ann") })
+	<-g.reached
+	if !b.RemovingLog(DefaultProject, "whole") || b.RemovingLog(DefaultProject, "lost") {
+		t.Error("the store can remove the file of a whole record, and of no other")
+	}
+	g.open()
+	check(t, <-erasure)
+}
