@@ -48,7 +48,7 @@ func openKeyring(path string) (*keyring, error) {
 	return &keyring{file: file}, nil
 }
 
-// read maps the key file, which a copy would make a third of a start's memory. The caller unmaps the table.
+// read maps the key file, because a copy of it would be a third of a start's memory. The caller unmaps the table.
 func (k *keyring) read() (slotTable, error) {
 	info, err := k.file.Stat()
 	if err != nil || info.Size() == 0 {
