@@ -66,7 +66,7 @@ func (x *Index) scan(project string, isDue func(logdir.Key) bool) error {
 	for _, key := range keys {
 		if isDue(key) {
 			adoptions.Go(func() error {
-				if err := x.adopt(store.Actor{Project: project}, key); !errors.Is(err, ErrDiskHung) {
+				if err := x.adopt(store.Actor{Project: project}, key); !errors.Is(err, ErrDiskHung) && !errors.Is(err, errRunStuck) {
 					return err
 				}
 				return nil // its side record stays, for a later scan or an erasure to find

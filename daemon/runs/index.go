@@ -45,7 +45,7 @@ type Index struct {
 	verified     verifiedLogs
 	away         awayFolders
 	disks        disks
-	hungRuns     sync.Map // by logdir.Key, each hungRun
+	stuckRuns    sync.Map // by logdir.Key, each stuckRun
 	// removedLate holds each lateRemoval until the next try, which then need not ask a disk that is always too slow.
 	removedLate sync.Map
 	// home is the data directory as it was when the store was opened.

@@ -14,7 +14,7 @@ const guestSilence = time.Hour
 
 // Reconcile forgets logs whose files are gone, ends the runs of guests that went silent, and removes old files that nothing describes.
 func (x *Index) Reconcile() (err error) {
-	x.retryHungRuns()
+	x.retryStuckRuns()
 	for _, p := range x.store.Projects() {
 		err = errors.Join(err, x.forgetMissing(p.Name), x.endSilentUploads(p.Name))
 		x.removeOrphans(p.Name, p.LogLifetime())

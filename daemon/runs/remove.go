@@ -136,7 +136,7 @@ func (x *Index) Erase(by store.Actor, sel store.Selector) (e store.Erasure, left
 			left = append(left, x.folder(r).Path(r.Name))
 		}
 	}
-	for _, path := range x.hungLogs(by.Project, sel, e) {
+	for _, path := range x.logsOfStuckRuns(by.Project, sel, e) {
 		if !slices.Contains(left, path) {
 			left, e.Residual.Logs = append(left, path), e.Residual.Logs+1
 		}
