@@ -33,6 +33,9 @@ const (
 	lineCost = 1000
 )
 
+// startOfC1 is the first byte of the C1 controls, which cleaning drops, and also of characters such as "°".
+const startOfC1 = 0xc2
+
 // foldsBeyondASCII holds the two characters that match an ASCII letter when case is ignored: the Kelvin sign, and the long s.
 func foldsBeyondASCII(letter byte) string {
 	switch letter {
@@ -107,7 +110,7 @@ func (f *finder) fold(b byte) byte {
 // mayHide reports whether a raw byte that is not the wanted one may yet lead to it: it starts something
 // that cleaning drops, or another case of that letter. Cleaning joins nothing across a carriage return.
 func (f *finder) mayHide(raw, wanted byte) bool {
-	const del, startOfC1 = 0x7f, 0xc2
+	const del = 0x7f
 	if raw < ' ' {
 		return raw != '\n' && raw != '\r' && raw != '\t'
 	}
@@ -117,7 +120,7 @@ func (f *finder) mayHide(raw, wanted byte) bool {
 // mayFollow reports whether a raw text may start with wanted once it is cleaned.
 func (f *finder) mayFollow(raw []byte, wanted string) bool {
 	for len(wanted) > 0 && len(raw) > 0 {
-		if f.fold(raw[0]) == wanted[0] {
+		if f.fold(raw[0]) == wanted[0] && !startsWithC1(raw) {
 			raw, wanted = raw[1:], wanted[1:]
 		} else if !f.mayHide(raw[0], wanted[0]) {
 			return false
@@ -128,6 +131,10 @@ func (f *finder) mayFollow(raw []byte, wanted string) bool {
 		}
 	}
 	return len(wanted) == 0
+}
+
+func startsWithC1(raw []byte) bool {
+	return len(raw) > 1 && raw[0] == startOfC1 && 0x80 <= raw[1] && raw[1] <= 0x9f
 }
 
 // colourCodeSize returns the size of a sequence such as ESC[1;31m that starts a text, or 0.

@@ -32,7 +32,7 @@ func messyLog(random *rand.Rand) string {
 	var log strings.Builder
 	messiness := 2 + random.IntN(40)
 	for range random.IntN(200) {
-		word := pick(random, "error: ", "Error", "fail", "FAIL: x", "panic", "ask", "a\u017f\u212a", "ок", "Ок", "é", "12", " ", "\t", "ror", "m", "\n", "\n", "\r\n")
+		word := pick(random, "error: ", "Error", "fail", "FAIL: x", "panic", "ask", "a\u017f\u212a", "ок", "Ок", "é", "25°C", "12", " ", "\t", "ror", "m", "\n", "\n", "\r\n")
 		for _, letter := range word {
 			if log.WriteRune(letter); random.IntN(messiness) == 0 {
 				log.WriteString(pick(random, "\x1b[31m", "\x1b[0m\x1b[1;4m", "\x1b[K", "\x1b[G", "\x1b[2K", "\x1b[", "\x1b[3", "\x1b[ ?", "\x1b", "\x1b(B", "\x1b]8;;x\a", "\x1b]0;",
@@ -48,7 +48,7 @@ func messyLog(random *rand.Rand) string {
 
 func randomPattern(random *rand.Rand, depth int) string {
 	if depth == 0 {
-		return pick(random, "error", "rror: ", "fail", "panic", "ask", "sk", "k", "ок", "é", "[Ee]r", "[a-f]", `\d`, ".", "^", "$", `\b`, `\t`, "␀", `\x{FFFD}`, "m", "31m", "[^a]", "")
+		return pick(random, "error", "rror: ", "fail", "panic", "ask", "sk", "k", "ок", "é", "25°C", "[Ee]r", "[a-f]", `\d`, ".", "^", "$", `\b`, `\t`, "␀", `\x{FFFD}`, "m", "31m", "[^a]", "")
 	}
 	a, b := randomPattern(random, random.IntN(depth)), randomPattern(random, random.IntN(depth))
 	return pick(random, a+b, a+b, a+"|"+b, "("+a+"|"+b+")", "(?i:"+a+")"+b, "(?i)"+a, a+".*"+b, "("+a+")?"+b, "("+a+")+"+b, a+"("+b+")*", "("+a+"){1,2}", a)
@@ -117,6 +117,12 @@ func TestFinderSparesThePatternMostLines(t *testing.T) {
 				t.Errorf("for %q the candidates start at %v, want %q", pattern, starts, want)
 			}
 		}
+	}
+}
+
+func TestFinderLooksPastAControlThatStartsLikeTheWantedCharacter(t *testing.T) {
+	if !newFinder(literalsOf(regexp.MustCompile("25°C")), nil).mayMatch([]byte("25\u0085°C")) {
+		t.Error("the line is ruled out")
 	}
 }
 
