@@ -14,6 +14,10 @@ const (
 	mostSpellings = 16
 	// mostLiterals bounds those of a whole pattern.
 	mostLiterals = 256
+	// longestLiteral is in bytes. More would rule out no more lines, and joining takes the square of the length.
+	longestLiteral = 64
+	// largestPattern is in nodes and characters, with repeats spelled out. A larger one is run on every line.
+	largestPattern = 50_000
 )
 
 // literals is what is known of a pattern's matches without running it.
@@ -32,11 +36,25 @@ func literalsOf(pattern *regexp.Regexp) (l literals) {
 		return literals{asserts: true}
 	}
 	tree = tree.Simplify()
+	if sizeOf(tree) > largestPattern {
+		return literals{asserts: true}
+	}
 	l.noteFlags(tree)
 	if l.texts = l.required(tree).texts; slices.Contains(l.texts, "") {
 		l.texts = nil
 	}
 	return l
+}
+
+func sizeOf(tree *syntax.Regexp) int {
+	size := 1
+	if tree.Op == syntax.OpLiteral {
+		size = len(tree.Rune)
+	}
+	for _, sub := range tree.Sub {
+		size += sizeOf(sub)
+	}
+	return size
 }
 
 func (l *literals) noteFlags(tree *syntax.Regexp) {
@@ -153,7 +171,7 @@ func either(parts []choice) choice {
 func sequence(parts []choice) (best choice) {
 	run, unbroken := choice{[]string{""}, true}, true
 	for _, part := range parts {
-		if part.whole && (len(run.texts)*len(part.texts) <= mostSpellings || len(run.texts) == 1 || len(part.texts) == 1) {
+		if part.whole && worthJoining(run.texts, part.texts) {
 			run.texts = joinEach(run.texts, part.texts)
 			continue
 		}
@@ -170,6 +188,18 @@ func sequence(parts []choice) (best choice) {
 		best = run
 	}
 	return choice{best.texts, unbroken}
+}
+
+// worthJoining reports whether joinEach would give few enough texts, and short enough ones.
+func worthJoining(starts, ends []string) bool {
+	longest := func(texts []string) (size int) {
+		for _, text := range texts {
+			size = max(size, len(text))
+		}
+		return size
+	}
+	few := len(starts)*len(ends) <= mostSpellings || len(starts) == 1 || len(ends) == 1
+	return few && longest(starts)+longest(ends) <= longestLiteral
 }
 
 func joinEach(starts, ends []string) (joined []string) {

@@ -126,6 +126,19 @@ func TestFinderLooksPastAControlThatStartsLikeTheWantedCharacter(t *testing.T) {
 	}
 }
 
+func TestLiteralsOfALargePatternAreShort(t *testing.T) {
+	long := strings.Repeat("0123456789", 100)
+	for pattern, known := range map[string]bool{long: true, "(error|panic)" + long: true, "(" + long + "){100}": false} {
+		texts := literalsOf(regexp.MustCompile(pattern)).texts
+		if (texts != nil) != known || slices.ContainsFunc(texts, func(text string) bool { return len(text) > longestLiteral }) {
+			t.Errorf("%.20s… has the literals %.80q", pattern, texts)
+		}
+	}
+	if checkSearch(t, rand.New(rand.NewPCG(1, 1)), long, strings.Repeat(long[1:]+"\n"+long+"\n", 20)) == 0 {
+		t.Error("a long literal selects nothing")
+	}
+}
+
 // cancelledLog is endless, and ends its reader's context at the first read that is not for the sample.
 type cancelledLog struct {
 	line   string
