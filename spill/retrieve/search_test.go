@@ -176,6 +176,7 @@ func TestTail(t *testing.T) {
 		{"\n", 3, "\n"},
 		{"a\n\x1b[1mb\x1b[0m\nc", 2, "b\nc\n"},
 		{"a\nb\n", 1, "b\n"},
+		{strings.Repeat("x", 500) + "\xff\xffend", 1, "[before these: spillway log read id --bytes 0-498]\nx\uFFFD\uFFFDend"},
 		{"a\nb\n", 9, "a\nb\n"},
 		{many.String(), 8000, "[before these: spillway log read id --lines 1001-8998]\n8999\n9000\n"},
 		{strings.Repeat("x", 70_000) + "\nend\n", 2, "[before these: spillway log read id --lines 1-1]\nend\n"},

@@ -76,5 +76,6 @@ func lastBytes(log *io.SectionReader, earliest int64, room int) (body []byte, re
 	if from := log.Size() - int64(len(raw)-start); from > earliest {
 		rest = &Range{Bytes: true, From: earliest, To: from - 1}
 	}
-	return []byte(string([]rune(string(raw[start:])))), rest, nil
+	// Map writes U+FFFD for each invalid byte, as the loop above has counted.
+	return bytes.Map(func(char rune) rune { return char }, raw[start:]), rest, nil
 }
