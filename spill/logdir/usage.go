@@ -75,11 +75,16 @@ func (f Folder) addUsage(bytes int64) (usage usageLine, err error) {
 	return usage, err
 }
 
-// noteUsage leaves what Tidy has found. If that fails, another writer has just done so, or the next run tidies again.
+// noteUsage leaves what Tidy has found. If that fails, the next run tidies again.
 func (f Folder) noteUsage(usage usageLine) {
 	if file, err := f.open(usageFile, unix.O_WRONLY|unix.O_APPEND|unix.O_CREAT|unix.O_EXCL); err == nil {
 		defer file.Close()
 		_ = json.NewEncoder(file).Encode(usage)
+		return
+	}
+	// Another writer has just tidied too. It may have listed the folder before our run had ended, so the larger total stands.
+	if noted, err := f.addUsage(0); err == nil && noted.Bytes < usage.Bytes {
+		_, _ = f.addUsage(usage.Bytes - noted.Bytes)
 	}
 }
 

@@ -31,6 +31,16 @@ func TestLargeFolderPassesItsTotalByAHundredthAtMost(t *testing.T) {
 	}
 }
 
+func TestWritersThatTidyAtOnceLeaveTheLargestTotal(t *testing.T) {
+	folder := Folder(t.TempDir())
+	for _, found := range []int64{100, 900, 500} {
+		folder.noteUsage(usageLine{Bytes: found, Tidied: time.Now()})
+	}
+	if usage, err := folder.addUsage(0); usage.Bytes != 900 || err != nil {
+		t.Errorf("the total is %d, %v; want 900", usage.Bytes, err)
+	}
+}
+
 func TestWhenALargeFolderIsListed(t *testing.T) {
 	now := time.Now()
 	folder, limits := largeTidyFolder(t, now)
