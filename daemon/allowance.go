@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"math"
 	"sync"
 
 	"github.com/google/uuid"
@@ -12,7 +13,7 @@ import (
 
 // The sizes of a reply that decide how it waits for memory.
 const (
-	// smallReply and less never waits: it costs about what any request does.
+	// smallReply and less is never refused: it costs about what any request does.
 	smallReply = 128 << 10
 	// mediumReply and less has a pool of its own, so that it never queues behind a large one.
 	mediumReply = 1 << 20
@@ -28,13 +29,21 @@ func costToMake(size int) int64 { return int64(size)*7/2 + replyOverhead }
 func costToRelay(size int) int64 { return int64(size) + replyOverhead }
 
 // memoryAllowance bounds the memory of the requests that need more of it for a larger max_output_size.
-type memoryAllowance struct{ medium, large *memoryPool }
+type memoryAllowance struct {
+	medium, large *memoryPool
+	// smallSpills has shares but no total, so that no credential's ordinary spills wait for another's.
+	smallSpills *memoryPool
+}
 
 func newMemoryAllowance() *memoryAllowance {
 	// A credential whose largest spill has stalled can still get its commands' replies, and leaves room for another's largest.
 	largest := costToMake(spill.MaxBudget)
 	share := largest + costToRelay(2*spill.MaxBudget+smallReply)
-	return &memoryAllowance{medium: newMemoryPool(40<<20, 30<<20), large: newMemoryPool(share+largest, share)}
+	return &memoryAllowance{
+		medium:      newMemoryPool(40<<20, 30<<20),
+		large:       newMemoryPool(share+largest, share),
+		smallSpills: newMemoryPool(math.MaxInt64, 64<<20),
+	}
 }
 
 // poolFor returns nil for a reply that need not wait.

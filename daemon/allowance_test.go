@@ -99,13 +99,38 @@ func TestWaitForMemoryEndsWithItsCaller(t *testing.T) {
 	})
 }
 
+func TestBurstOfSmallSpillsTakesTurnsAndIsNeverRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, busy, body := &daemon{gate: newGate()}, uuid.New(), strings.Repeat("x", 1<<20)
+		waitOf := func(credential uuid.UUID, length int64) time.Duration {
+			c, began := callOf(credential, strings.NewReader(body)), time.Now()
+			c.request.ContentLength = length
+			if _, err := d.reserveForOutput(c, spill.DefaultBudget); err != nil {
+				t.Fatal(err)
+			}
+			return time.Since(began)
+		}
+		for i := range 31 {
+			if waitOf(busy, 1<<20) > 0 {
+				t.Fatalf("spill %d waits", i)
+			}
+		}
+		if waited := waitOf(busy, 1<<20); waited != memoryWait {
+			t.Errorf("the spill beyond the share waits for %v", waited)
+		}
+		if waitOf(busy, -1)+waitOf(busy, 100)+waitOf(uuid.New(), 1<<20) > 0 {
+			t.Error("a live stream, a short body or another credential waits")
+		}
+	})
+}
+
 func TestShortOutputHoldsNoMemoryWhateverItsBudget(t *testing.T) {
 	long := strings.Repeat("x", 2*smallReply)
 	for name, c := range map[string]struct {
 		text            string
 		chunked, toHold bool
 	}{
-		"short":          {text: long[:smallReply]},
+		"short":          {text: long[:16<<10]},
 		"short, chunked": {text: "x", chunked: true},
 		"long":           {text: long, toHold: true},
 		"long, chunked":  {text: long, chunked: true, toHold: true},

@@ -48,6 +48,9 @@ func (d *daemon) reserveForOutput(c *call, budget int) (io.Reader, error) {
 		budget = int(min(int64(budget), length))
 	}
 	if budget <= smallReply {
+		if c.request.ContentLength > hardlyBegun {
+			d.paceSmallSpill(c, budget)
+		}
 		return c.output(), nil
 	}
 	// An error is left for the next read, so that what came before it is kept.
@@ -59,6 +62,14 @@ func (d *daemon) reserveForOutput(c *call, budget int) (io.Reader, error) {
 		}
 	}
 	return io.MultiReader(bytes.NewReader(start), output), nil
+}
+
+// paceSmallSpill makes a burst of spills take turns, since each keeps about 2 MiB whatever its budget. It is only for a body of known
+// length, which will soon have come: a live stream would hold its turn for as long as its command runs. After memoryWait it goes ahead anyway.
+func (d *daemon) paceSmallSpill(c *call, budget int) {
+	ctx, cancel := context.WithTimeout(c.ctx(), memoryWait)
+	defer cancel()
+	c.releaseMemory, _ = d.gate.memory.smallSpills.take(ctx, c.credential.ID, costToMake(budget))
 }
 
 // stickyReader repeats its reader's first error.
