@@ -34,6 +34,7 @@ func searching(b *testing.B, command func() *exec.Cmd) func() time.Duration {
 
 // bigLog saves 1 GiB of a text and then one more line, and returns the log's own file.
 func bigLog(b *testing.B, box *rig.Box, text []byte, lastLine string) string {
+	b.Helper()
 	allowLogs(box)
 	repeat(box, "input", text, gib*int64(*scale))
 	box.Must("run", "-c", "cat input; echo; echo "+lastLine)
