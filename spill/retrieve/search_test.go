@@ -32,7 +32,7 @@ func messyLog(random *rand.Rand) string {
 	var log strings.Builder
 	messiness := 2 + random.IntN(40)
 	for range random.IntN(200) {
-		word := pick(random, "error: ", "Error", "fail", "FAIL: x", "panic", "ask", "a\u017f\u212a", "ок", "Ок", "é", "12", " ", "\t", "ror", "m", "\n", "\n", "\r\n")
+		word := pick(random, "error: ", "Error", "fail", "FAIL: x", "panic", "ask", "a\u017f\u212a", "ок", "Ок", "é", "25°C", "12", " ", "\t", "ror", "m", "\n", "\n", "\r\n")
 		for _, letter := range word {
 			if log.WriteRune(letter); random.IntN(messiness) == 0 {
 				log.WriteString(pick(random, "\x1b[31m", "\x1b[0m\x1b[1;4m", "\x1b[K", "\x1b[G", "\x1b[2K", "\x1b[", "\x1b[3", "\x1b[ ?", "\x1b", "\x1b(B", "\x1b]8;;x\a", "\x1b]0;",
@@ -48,7 +48,7 @@ func messyLog(random *rand.Rand) string {
 
 func randomPattern(random *rand.Rand, depth int) string {
 	if depth == 0 {
-		return pick(random, "error", "rror: ", "fail", "panic", "ask", "sk", "k", "ок", "é", "[Ee]r", "[a-f]", `\d`, ".", "^", "$", `\b`, `\t`, "␀", `\x{FFFD}`, "m", "31m", "[^a]", "")
+		return pick(random, "error", "rror: ", "fail", "panic", "ask", "sk", "k", "ок", "é", "25°C", "[Ee]r", "[a-f]", `\d`, ".", "^", "$", `\b`, `\t`, "␀", `\x{FFFD}`, "m", "31m", "[^a]", "")
 	}
 	a, b := randomPattern(random, random.IntN(depth)), randomPattern(random, random.IntN(depth))
 	return pick(random, a+b, a+b, a+"|"+b, "("+a+"|"+b+")", "(?i:"+a+")"+b, "(?i)"+a, a+".*"+b, "("+a+")?"+b, "("+a+")+"+b, a+"("+b+")*", "("+a+"){1,2}", a)
@@ -120,6 +120,25 @@ func TestFinderSparesThePatternMostLines(t *testing.T) {
 	}
 }
 
+func TestFinderLooksPastAControlThatStartsLikeTheWantedCharacter(t *testing.T) {
+	if !newFinder(literalsOf(regexp.MustCompile("25°C")), nil).mayMatch([]byte("25\u0085°C")) {
+		t.Error("the line is ruled out")
+	}
+}
+
+func TestLiteralsOfALargePatternAreShort(t *testing.T) {
+	long := strings.Repeat("0123456789", 100)
+	for pattern, known := range map[string]bool{long: true, "(error|panic)" + long: true, "(" + long + "){100}": false} {
+		texts := literalsOf(regexp.MustCompile(pattern)).texts
+		if (texts != nil) != known || slices.ContainsFunc(texts, func(text string) bool { return len(text) > longestLiteral }) {
+			t.Errorf("%.20s… has the literals %.80q", pattern, texts)
+		}
+	}
+	if checkSearch(t, rand.New(rand.NewPCG(1, 1)), long, strings.Repeat(long[1:]+"\n"+long+"\n", 20)) == 0 {
+		t.Error("a long literal selects nothing")
+	}
+}
+
 // cancelledLog is endless, and ends its reader's context at the first read that is not for the sample.
 type cancelledLog struct {
 	line   string
@@ -157,6 +176,7 @@ func TestTail(t *testing.T) {
 		{"\n", 3, "\n"},
 		{"a\n\x1b[1mb\x1b[0m\nc", 2, "b\nc\n"},
 		{"a\nb\n", 1, "b\n"},
+		{strings.Repeat("x", 500) + "\xff\xffend", 1, "[before these: spillway log read id --bytes 0-498]\nx\uFFFD\uFFFDend"},
 		{"a\nb\n", 9, "a\nb\n"},
 		{many.String(), 8000, "[before these: spillway log read id --lines 1001-8998]\n8999\n9000\n"},
 		{strings.Repeat("x", 70_000) + "\nend\n", 2, "[before these: spillway log read id --lines 1-1]\nend\n"},
