@@ -75,6 +75,9 @@ func (s *Store) finish(rm *removal, mode RemoveMode, wanted func(pendingDelete) 
 		rm.left.Store(&left)
 		return nil
 	}
+	if err := s.syncRemovals(done); err != nil {
+		return err
+	}
 	var slots []uint32
 	keyless := maps.Clone(left)
 	for ref, d := range done {
@@ -125,6 +128,23 @@ func (s *Store) removeFiles(deletes map[string]pendingDelete, mode RemoveMode, w
 		}
 	}
 	return done, left
+}
+
+// syncRemovals comes before the keys go. A power cut could otherwise bring a file back, with no record left to say whose it is.
+func (s *Store) syncRemovals(done map[string]pendingDelete) error {
+	synced := map[string]bool{}
+	for _, d := range done {
+		// A run that a limit removed has no file in its project's folder any more.
+		hadFile := d.record != nil && (d.record.Log != nil || d.record.Run != nil && d.erased)
+		if !hadFile || s.opts.SyncRemovals == nil || synced[d.record.Project] {
+			continue
+		}
+		if err := s.opts.SyncRemovals(d.record.Project); err != nil {
+			return err
+		}
+		synced[d.record.Project] = true
+	}
+	return nil
 }
 
 // deleteRows returns the edits that spend the records' ids and take the records out of Badger.

@@ -23,6 +23,8 @@ type Options struct {
 	MinFree int64
 	// RemoveFiles deletes a log's file, or a run's side record. Several removals may call it at once.
 	RemoveFiles func(*Record, RemoveMode) error
+	// SyncRemovals, if set, makes durable what RemoveFiles has done for a project.
+	SyncRemovals func(project string) error
 	// OnChange hears of each commit's changes before any of its writers is answered. Calls about
 	// one project come in order, one at a time. It may run on the committer, so it must do no I/O.
 	OnChange func([]Change)

@@ -37,6 +37,9 @@ func (x *Index) removeFiles(r *store.Record, mode store.RemoveMode) error {
 	return nil
 }
 
+// syncRemovals covers a project's own folder. Any other is synced as each file goes.
+func (x *Index) syncRemovals(project string) error { return x.Home.Logs(project).SyncRemovals() }
+
 // lateRemoval is one that succeeded after its caller had given up.
 type lateRemoval struct {
 	path  string
@@ -146,5 +149,5 @@ func (x *Index) Erase(by store.Actor, sel store.Selector) (e store.Erasure, left
 			left, e.Residual.Logs = append(left, orphans...), e.Residual.Logs+len(orphans)
 		}
 	}
-	return e, left, nil
+	return e, left, x.syncRemovals(by.Project) // for the files that had no record
 }

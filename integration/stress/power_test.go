@@ -63,7 +63,8 @@ func (m machine) reboot() {
 		_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended by itself
 	}
 	rig.Eventually(m.t, "the disk is free", func() bool { return syscall.Unmount(m.disk, 0) == nil })
-	if out := m.Shell("mount -o loop image disk"); out.Status != 0 {
+	// Another test's mount namespace may have a copy of the mount, which would keep the dead disk alive. Removing the folder detaches that.
+	if out := m.Shell("rmdir disk && mkdir disk && mount -o loop image disk"); out.Status != 0 {
 		m.t.Fatal(out.Stderr)
 	}
 }

@@ -177,5 +177,15 @@ func (f Folder) Sync() error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
+// SyncRemovals makes it durable that logs and side records are gone.
+func (f Folder) SyncRemovals() error {
+	for _, folder := range []Folder{f, Folder(f.Path(sideDir))} {
+		if err := folder.Sync(); err != nil && !Gone(err) {
+			return err
+		}
+	}
+	return nil
+}
+
 // Make creates the folder, private to our user.
 func (f Folder) Make() error { return os.MkdirAll(f.Path(sideDir), 0o700) }
