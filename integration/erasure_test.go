@@ -118,3 +118,13 @@ func TestSideRecordCannotLeadToAnotherProjectsLog(t *testing.T) {
 	equal(t, "erased", erasedLogs(b, "local"), 0)
 	equal(t, "their log", b.Read(theirs), sequence(9000))
 }
+
+// A power cut can keep a log's bytes and lose those of its side record.
+func TestErasureTakesALogWhoseSideRecordIsEmpty(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	file := rig.JSON[api.Result](b.With("SPILLWAY_NO_AUTOSTART=1"), "run", "--subject", "ann", "--", "seq", "9000").StdoutArtifact
+	b.Shell("truncate -s 0 " + b.Data.Logs("default").Path(".pending") + "/*")
+	equal(t, "clean", rig.JSON[api.ErasureReply](b, "erase", "--subject", "ann").Clean, true)
+	equal(t, "the file is gone", b.Shell("test -e "+file).Status, 1)
+}

@@ -96,6 +96,21 @@ func TestFileThatWillNotGoIsResidualUntilItDoes(t *testing.T) {
 	wantError(t, b.SaveRun(actor, b.run("one", "ann"), nil), ErrNotFound)
 }
 
+func TestKeyOutlastsARemovalThatIsNotOnDisk(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	log := b.saveLog("one", "ann", 1, false)
+	b.syncFault = errors.New("the folder cannot be synced")
+	if e, err := b.Erase(actor, Selector{Subject: "ann"}); err == nil && e.Residual.Logs == 0 || !onDisk(t, b.dir, log.key.secret[:]) {
+		t.Fatalf("the erasure went on without the sync: %+v, %v", e, err)
+	}
+	b.syncFault = nil
+	check(t, b.Sweep())
+	if onDisk(t, b.dir, log.key.secret[:]) {
+		t.Fatal("the next sweep left the key")
+	}
+}
+
 func TestErasureLargerThanATransaction(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)

@@ -23,6 +23,8 @@ type bench struct {
 	clock, order atomic.Int64
 	removed      func(log *Record, erased bool) error
 	committed    func()
+	// syncFault is what syncing removals returns.
+	syncFault error
 }
 
 func newBench(t testing.TB) *bench {
@@ -43,7 +45,8 @@ func (b *bench) open() {
 			}
 			return b.removed(r, mode.Erased)
 		},
-		OnChange: func([]Change) { b.committed() },
+		SyncRemovals: func(string) error { return b.syncFault },
+		OnChange:     func([]Change) { b.committed() },
 	})
 	check(b.t, err)
 }

@@ -64,7 +64,8 @@ func (x *Index) removeOrphans(project string, age time.Duration) (left []string)
 		// The order of the three looks matters: a side record comes before its logs, and goes only after the index has them.
 		names, pending := folder.Names(), map[string]bool{}
 		for _, key := range folder.Pending() {
-			pending[key.ID] = true
+			// A writer fills its record before it creates a log, so an empty one beside a log is what a power cut left.
+			pending[key.ID] = key.Order == 0 || key.Size() > 0 // Size does not find one of format 1, which has no order
 		}
 		for _, name := range names {
 			_, run, _ := logdir.ParseName(name)
