@@ -288,7 +288,7 @@ func TestCommandsInheritNothing(t *testing.T) {
 		}
 		u.override(settings)
 		u.ctl("start", "service")
-		usual := "DBUS_SESSION_BUS_ADDRESS GIT_EDITOR GIT_TERMINAL_PROMPT GORACE HOME LANG LOGNAME PATH PWD SHELL SHLVL USER XDG_RUNTIME_DIR _"
+		usual := "DBUS_SESSION_BUS_ADDRESS GIT_EDITOR GIT_TERMINAL_PROMPT GORACE HOME LANG LOGNAME PATH PWD PYTHONUNBUFFERED SHELL SHLVL USER XDG_RUNTIME_DIR _"
 		equal(u.t, "the variables", u.output("env | cut -d= -f1 | grep -vxE '"+strings.ReplaceAll(usual, " ", "|")+"'"), "LISTEN_ADDRESS\n")
 		equal(u.t, "the descriptors", u.output("ls /proc/$$/fd; true"), "0\n1\n2\n")
 		const sets = `grep -E '^(Cap(Inh|Prm|Eff|Amb)|Sig(Ign|Blk))' /proc/self/status`

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -153,8 +154,12 @@ func Cause(err error) error {
 
 // unlinked reports whether an open file has lost its name.
 func unlinked(file *os.File) bool {
-	var stat unix.Stat_t
-	return unix.Fstat(int(file.Fd()), &stat) == nil && stat.Nlink == 0
+	info, err := file.Stat() // unlike Fd, this is safe while another goroutine closes the file
+	if err != nil {
+		return false
+	}
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && stat.Nlink == 0
 }
 
 // Names lists the folder's logs.
