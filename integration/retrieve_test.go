@@ -115,20 +115,20 @@ func TestGrepInvertsAndCounts(t *testing.T) {
 	t.Parallel()
 	b := rig.New(t)
 	b.Must("run", "-c", "seq 9000")
-	big := rig.JSON[api.Result](b, "run", "-c", `seq 900000; printf 'Er\033[1mror\n'`).StdoutArtifact
+	big := rig.JSON[api.Result](b, "run", "-c", `seq 90000; printf 'Er\033[1mror\n'`).StdoutArtifact
 	b.Must("run", "-c", "yes | head -9000; seq 9000 | tr 0-9 a-j")
-	equal(t, "a count", b.Must("log", "grep", "-c", "00000$", big), "9\n")
+	equal(t, "a count", b.Must("log", "grep", "-c", "0000$", big), "9\n")
 	equal(t, "switches in one word", b.Must("log", "grep", "-ic", "error", big), "1\n")
 	equal(t, "a count with a limit", b.Must("log", "grep", "-c", "-m5", "1", big), "5\n")
 	equal(t, "a count of none", b.Run("log", "grep", "-c", "zz", big), rig.Output{Stdout: "0\n", Status: 1})
-	equal(t, "inverted", b.Must("log", "grep", "-v", "-C1", `^\d+$`, big), "900000-900000\n900001:Error\n")
+	equal(t, "inverted", b.Must("log", "grep", "-v", "-C1", `^\d+$`, big), "90000-90000\n90001:Error\n")
 	counts := strings.Fields(b.Must("log", "grep", "-c", "^89.9$"))
 	equal(t, "the logs that have a match", len(counts), 2)
 	holds(t, counts[0], strings.TrimSuffix(filepath.Base(big), ".txt")+":10")
 
 	a := connect(t, b)
 	equal(t, "over MCP", a.use("grep_log", fields{"log": big, "pattern": "9", "invert": true, "count": true}), b.Shell("grep -vc 9 "+big).Stdout)
-	equal(t, "a tail over MCP", a.use("read_log", fields{"log": big, "tail": 2}), "900000\nError\n")
+	equal(t, "a tail over MCP", a.use("read_log", fields{"log": big, "tail": 2}), "90000\nError\n")
 	holds(t, b.Run("log", "read", big, "--tail", "0").Stderr, "from 1")
 	holds(t, b.Run("log", "read", big, "--tail", "1", "--lines", "2").Stderr, "only one")
 }
@@ -136,8 +136,8 @@ func TestGrepInvertsAndCounts(t *testing.T) {
 func TestGrepNamesDamageBeyondItsLastMatch(t *testing.T) {
 	t.Parallel()
 	b := rig.New(t)
-	for _, lines := range []string{"9000", "2000000"} {
-		id := filepath.Base(rig.JSON[api.Result](b, "run", "--", "seq", lines).StdoutArtifact)
+	for _, line := range []string{"seq 9000", "seq 9; yes $(seq -s- 100 200) | head -c 5M"} { // a large log's check is remembered
+		id := filepath.Base(rig.JSON[api.Result](b, "run", "--as-written", "-c", line).StdoutArtifact)
 		equal(t, "before", b.Must("log", "grep", "^2$", id), "2:2\n")
 		file := b.Data.Logs("default").Path(id)
 		b.Shell("printf x | dd conv=notrunc bs=1 seek=$(($(stat -c %s " + file + ") - 2)) of=" + file)
