@@ -32,6 +32,7 @@ func (fs *fileSystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.
 func (fs *fileSystem) list(in *fuse.ReadIn, add func(fuse.DirEntry, *store.Entry) bool) fuse.Status {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
+	fs.rootEntered = true
 	n := fs.nodes[in.NodeId]
 	if n == nil || n.folder == nil {
 		return fuse.ENOTDIR

@@ -51,6 +51,9 @@ type fileSystem struct {
 	mu      sync.Mutex
 	nodes   map[uint64]*node
 	changed time.Time
+	// rootEntered is set by the first lookup or listing. Until then the root gets no notice, and nothing of it is cached. It starts
+	// with mode 0, and the kernel discards attributes that a notice has overtaken, so its first visitor would get EACCES.
+	rootEntered bool
 }
 
 var _ fuse.RawFileSystem = (*fileSystem)(nil)

@@ -1,6 +1,12 @@
 package fusefs
 
-import "spillway/store"
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"spillway/store"
+)
 
 // noSuchName is no entry's name, because a label's "%" is always escaped.
 const noSuchName = "%"
@@ -24,11 +30,16 @@ func (m *Mount) Invalidate(changes []store.Change) {
 		parent, name := path.Split()
 		fs.server.EntryNotify(fs.folderID(parent), name)
 	}
-	for path := range stale.folders {
-		// The first waits out a listing in flight, which would refill the cache after the second.
+	for _, path := range parentsFirst(stale.folders) {
+		// The first waits out a listing in flight, which would refill the cache after the second. It also waits out
+		// the lookup of a subfolder, whose mode the kernel would discard if the subfolder's own notice overtook it.
 		fs.server.EntryNotify(fs.folderID(path), noSuchName)
 		fs.server.InodeNotify(fs.folderID(path), 0, 0)
 	}
+}
+
+func parentsFirst(folders map[store.Path]bool) []store.Path {
+	return slices.SortedFunc(maps.Keys(folders), func(a, b store.Path) int { return cmp.Compare(len(a.String()), len(b.String())) })
 }
 
 func (fs *fileSystem) findStale(changes []store.Change) staleness {
@@ -74,7 +85,9 @@ func (fs *fileSystem) touchFolders(path store.Path, stale *staleness) {
 		if n == nil || stale.folders[path] {
 			continue
 		}
-		n.folder.changed = fs.changed
+		if n.folder.changed = fs.changed; !fs.rootEntered {
+			continue
+		}
 		stale.folders[path] = true
 		if _, exists := fs.source.Lookup(path); !exists && path != (store.Path{}) {
 			stale.entries[path] = true

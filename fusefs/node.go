@@ -53,6 +53,7 @@ func (fs *fileSystem) idOf(e store.Entry) uint64 {
 func (fs *fileSystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
+	fs.rootEntered = true
 	parent := fs.nodes[in.NodeId]
 	if parent == nil || parent.folder == nil {
 		return fuse.ENOENT
@@ -126,6 +127,9 @@ func (fs *fileSystem) describe(id uint64, n *node, attr *fuse.Attr) time.Duratio
 	if n.folder != nil {
 		attr.Mode = syscall.S_IFDIR | fs.readable | fs.readable>>2
 		attr.SetTimes(&n.folder.changed, &n.folder.changed, &n.folder.changed)
+		if !fs.rootEntered {
+			return 0
+		}
 		return cacheFor
 	}
 	size, modified, holds := n.record.Bytes, n.record.Updated.Time(), cacheFor

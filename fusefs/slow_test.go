@@ -1,7 +1,6 @@
 package fusefs
 
 import (
-	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -62,11 +61,7 @@ func TestSlowReadDelaysOnlyItsReader(t *testing.T) {
 		logFile: filepath.Join(t.TempDir(), "log"), reached: make(chan string, 100), released: make(chan struct{}),
 	}
 	check(t, os.WriteFile(source.logFile, []byte("log"), 0o600))
-	m, err := New(t.TempDir(), source, Options{Now: time.Now, Logger: slog.New(slog.DiscardHandler)})
-	if err != nil && os.Getenv("CI") != "true" {
-		t.Skip("needs FUSE: ", err)
-	}
-	check(t, err)
+	m := mountForTest(t, source)
 	defer m.Close()
 	mount.Store(m)
 	release := sync.OnceFunc(func() { close(source.released) })
