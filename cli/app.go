@@ -32,6 +32,9 @@ func Main() int {
 		// urfave/cli sets up every command and flag that it is given, and each wrapped command would wait for that.
 		app.Commands, app.Flags = []*cli.Command{app.Command(leaf)}, nil
 	}
+	if leaf == "spill" {
+		retitle("spillway spill") // its name may be a command line
+	}
 	if leaf == "send" {
 		retitle("spillway job send") // its text may be a password
 	}
@@ -47,7 +50,7 @@ func newApp() *cli.App {
 		Commands: finish(shared, []*cli.Command{
 			runCommand(), spillCommand(), historyCommand(), statsCommand(), logCommand(), jobCommand(), artifactCommand(),
 			mcpCommand(), setupCommand(),
-			serveCommand(), stopCommand(), statusCommand(), doctorCommand(), metricsCommand(),
+			startCommand(), serveCommand(), stopCommand(), statusCommand(), doctorCommand(), metricsCommand(),
 			exportCommand(), eraseCommand(), auditCommand(), projectCommand(), credentialCommand(),
 			backupCommand(), restoreCommand(),
 		}),

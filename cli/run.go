@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"spillway/daemon"
 	"spillway/daemon/supervisor"
 	"spillway/spill"
 	"spillway/spill/shell"
@@ -30,6 +31,7 @@ func runCommand() *cli.Command {
 			&cli.StringFlag{Name: "until", Usage: "answer once a line matches `REGEXP`; the command goes on as a job"},
 			&cli.BoolFlag{Name: "tty", Usage: "run on a terminal, as one stream; at a prompt the command goes on as a job"},
 			&cli.BoolFlag{Name: "input", Usage: "keep standard input open for \"job send\"; the command goes on as a job"},
+			&cli.BoolFlag{Name: "request", Usage: "read the command and its settings from standard input, as the JSON of /v1/exec; implies --json"},
 		),
 		Action: run,
 	}
@@ -81,6 +83,10 @@ func run(c *cli.Context) error {
 		return err
 	}
 	stdin, err := commandInput()
+	if err == nil && c.Bool("request") {
+		stdin, err = os.Open(os.DevNull)
+		err = errors.Join(err, readRequest(&task.Spec), c.Set("json", "true"))
+	}
 	if err != nil {
 		return err
 	}
@@ -93,6 +99,20 @@ func run(c *cli.Context) error {
 		return err
 	}
 	return exit
+}
+
+// readRequest lays the JSON on standard input over what the flags and the environment have set.
+func readRequest(spec *spill.Spec) error {
+	text, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		return err
+	}
+	if err := daemon.DecodeStrictly(text, &spec.Request); err != nil {
+		return err
+	}
+	spec.Cwd, spec.Text = absolute(spec.Cwd), true
+	// The token is the calling program's. As over the socket, the command does not get it.
+	return os.Unsetenv("SPILLWAY_TOKEN")
 }
 
 // commandInput passes on a pipe or a file, but not a terminal, where a prompt would wait unseen.

@@ -15,9 +15,12 @@ import (
 
 func spillCommand() *cli.Command {
 	return &cli.Command{
-		Name:   "spill",
-		Usage:  "treat standard input as run treats a command's output",
-		Flags:  outputFlags(),
+		Name:  "spill",
+		Usage: "treat standard input as run treats a command's output",
+		Flags: append(outputFlags(),
+			&cli.StringFlag{Name: "name", Usage: "list it in the history as `NAME`, such as the command or the tool that made it"},
+			&cli.IntFlag{Name: "exit-code", DefaultText: "unknown", Usage: "the `STATUS` that came with it, which chooses the preview's layout"},
+		),
 		Action: spillInput,
 	}
 }
@@ -31,7 +34,12 @@ func spillInput(c *cli.Context) error {
 		return errors.New("spill reads standard input: pipe something in, or use `spillway run`")
 	}
 	task.Spec.Cwd, _ = syscall.Getwd() // if it is gone, the record has none
-	spilled, err := supervisor.Capture(c.Context, task, untilDone(proc.UntilSignal(c.Context), os.Stdin), nil)
+	task.Spec.Label = c.String("name")
+	var exitCode *int
+	if c.IsSet("exit-code") {
+		exitCode = new(c.Int("exit-code"))
+	}
+	spilled, err := supervisor.Capture(c.Context, task, untilDone(proc.UntilSignal(c.Context), os.Stdin), exitCode)
 	if err != nil && spilled.Bytes == 0 {
 		return err
 	}

@@ -65,7 +65,23 @@ func (c *call) fail(err error) {
 	case refusal.Code == api.Unauthenticated:
 		c.writer.Header().Set("WWW-Authenticate", "Bearer")
 	}
+	if length := c.request.ContentLength; length < 0 || length > maxIgnoredBody {
+		c.writer.Header().Set("Connection", "close")
+		_ = c.conn.EnableFullDuplex() // it cannot fail in HTTP/1
+		defer c.discardBody()
+	}
 	c.reply(httpStatus(refusal.Code), api.ErrorReply{Error: refusal})
+}
+
+// maxIgnoredBody is well within what net/http itself reads of a body that a handler has left.
+const maxIgnoredBody = 128 << 10
+
+// discardBody sends the reply, and then takes what is left of the request. Most clients write
+// all of theirs before they read, and would get a broken pipe in place of the refusal.
+func (c *call) discardBody() {
+	_ = c.conn.Flush()
+	_ = c.conn.SetReadDeadline(time.Now().Add(discardTimeout))
+	_, _ = io.Copy(io.Discard, c.request.Body)
 }
 
 // stream returns a writer for a reply of any size. Until its first write, the call can still fail with a status.

@@ -38,7 +38,7 @@ func (c *call) decode(request any) error {
 	if !c.authenticated() {
 		return errRevoked()
 	}
-	return decodeStrictly(body.Bytes(), request)
+	return DecodeStrictly(body.Bytes(), request)
 }
 
 func tooLarge() error { return invalid("the body is over the limit of %d bytes (1 MiB)", api.MaxBody) }
@@ -50,7 +50,8 @@ func (e malformedError) Unwrap() error { return e.error }
 
 func malformed(format string, args ...any) error { return malformedError{invalid(format, args...)} }
 
-func decodeStrictly(body []byte, request any) error {
+// DecodeStrictly reads a request by the rules of the socket, but for its size.
+func DecodeStrictly(body []byte, request any) error {
 	if !utf8.Valid(body) || hasLoneSurrogate(body) {
 		return malformed("the body is not valid UTF-8")
 	}

@@ -17,7 +17,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var got, want api.Put
-		if decodeStrictly(body, &got) != nil {
+		if DecodeStrictly(body, &got) != nil {
 			return
 		}
 		if err := json.Unmarshal(body, &want); err != nil || !reflect.DeepEqual(got, want) {

@@ -36,7 +36,7 @@ func FuzzDuplicateKey(f *testing.F) {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		_ = decodeStrictly(text, new(api.SetArtifactLimits)) // whatever it lets through to duplicateKey must not panic there
+		_ = DecodeStrictly(text, new(api.SetArtifactLimits)) // whatever it lets through to duplicateKey must not panic there
 		if !json.Valid(text) || !utf8.Valid(text) || hasLoneSurrogate(text) {
 			return
 		}

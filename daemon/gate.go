@@ -17,6 +17,8 @@ const (
 	// bodyTimeout is for the whole of a JSON request, and replyTimeout for the whole of a JSON reply.
 	bodyTimeout  = 30 * time.Second
 	replyTimeout = 30 * time.Second
+	// discardTimeout is for the rest of a body that was refused.
+	discardTimeout = 5 * time.Second
 	// stallTimeout is for each piece of a streamed reply, and silenceTimeout for each piece of streamed output.
 	stallTimeout   = 5 * time.Minute
 	silenceTimeout = time.Hour

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"net/http"
+	"reflect"
 
 	"spillway/daemon/api"
 	"spillway/store"
@@ -12,9 +13,20 @@ type route struct {
 	method, path string
 	need         store.Access
 	serve        func(*call) error
+	// takes and gives describe the route for docs/openapi.json.
+	takes, gives body
 }
 
+// body is that of a request or a reply. schema is nil unless it is JSON of a type of ours.
+type body struct {
+	contentType string
+	schema      reflect.Type
+}
+
+func jsonBody[T any]() body { return body{"application/json", reflect.TypeFor[T]()} }
+
 func (d *daemon) routeTable() []route {
+	output, archive := body{contentType: "application/octet-stream"}, body{contentType: "application/x-tar"}
 	return []route{
 		post(api.PutArtifact, store.Agent, d.putArtifact),
 		post(api.GetArtifact, store.ReadOnly, d.getArtifact),
@@ -24,8 +36,8 @@ func (d *daemon) routeTable() []route {
 		post(api.ArtifactAllowance, store.ReadOnly, d.artifactLimits),
 
 		asOurUser(post(api.Exec, store.Agent, d.exec)),
-		{http.MethodPost, api.SpillPath, store.Agent, d.spill},
-		{http.MethodPost, api.UploadPath, store.Agent, d.upload},
+		{http.MethodPost, api.SpillPath, store.Agent, d.spill, output, jsonBody[api.Spilled]()},
+		{http.MethodPost, api.UploadPath, store.Agent, d.upload, output, jsonBody[api.Stored]()},
 		asOurUser(post(api.AdoptRun, store.Owner, asActor(d.runs.Adopt))),
 		post(api.KeptLogs, store.ReadOnly, asActor(d.runs.KeptLogs)),
 		post(api.ListRuns, store.ReadOnly, asActor(d.runs.ListRuns)),
@@ -37,15 +49,15 @@ func (d *daemon) routeTable() []route {
 		post(api.ListJobs, store.ReadOnly, asActor(d.runs.ListJobs)),
 		post(api.WaitJob, store.ReadOnly, d.waitJob),
 		post(api.GetJobScreen, store.ReadOnly, d.jobScreen),
-		{http.MethodPost, api.FollowPath, store.ReadOnly, d.followJob},
-		{http.MethodPost, api.AttachPath, store.Agent, d.attachJob},
+		{http.MethodPost, api.FollowPath, store.ReadOnly, d.followJob, jsonBody[api.JobFollow](), body{"application/x-ndjson", reflect.TypeFor[api.Result]()}},
+		{http.MethodPost, api.AttachPath, store.Agent, d.attachJob, body{}, body{}},
 		// These three also take the exec right, except for a guest's own job.
 		post(api.KillJob, store.Agent, d.killJob),
 		post(api.SendToJob, store.Agent, d.sendToJob),
 		post(api.SignalJob, store.Agent, d.signalJob),
 
-		{http.MethodPost, api.ExportPath, store.ReadOnly, d.exportJSON},
-		{http.MethodPost, api.ExportTarPath, store.ReadOnly, d.exportTar},
+		{http.MethodPost, api.ExportPath, store.ReadOnly, d.exportJSON, jsonBody[api.Selector](), body{contentType: "application/json"}},
+		{http.MethodPost, api.ExportTarPath, store.ReadOnly, d.exportTar, jsonBody[api.Selector](), archive},
 		post(api.Erase, store.ReadWrite, d.erase),
 
 		post(api.GetStatus, store.ReadOnly, d.status),
@@ -56,8 +68,8 @@ func (d *daemon) routeTable() []route {
 		post(api.IssueCredential, store.Owner, d.issueCredential),
 		post(api.ListCredentials, store.Owner, d.listCredentials),
 		post(api.RevokeCredential, store.Owner, d.revokeCredential),
-		{http.MethodPost, api.BackupPath, store.Owner, d.backup},
-		{http.MethodGet, api.MetricsPath, store.Owner, d.writeMetrics},
+		{http.MethodPost, api.BackupPath, store.Owner, d.backup, jsonBody[api.Backup](), archive},
+		{http.MethodGet, api.MetricsPath, store.Owner, d.writeMetrics, body{}, body{contentType: "text/plain"}},
 	}
 }
 
@@ -74,7 +86,7 @@ func post[Request, Reply any](path api.Route[Request, Reply], need store.Access,
 		}
 		c.reply(http.StatusOK, reply)
 		return nil
-	}}
+	}, jsonBody[Request](), jsonBody[Reply]()}
 }
 
 // asOurUser marks a route that acts as the daemon's user.

@@ -43,7 +43,7 @@ func (d *daemon) grepLogs(c *call, in api.Grep) (api.GrepReply, error) {
 func (c *call) upload() (in api.Upload, err error) {
 	text, err := base64.StdEncoding.DecodeString(c.request.Header.Get(api.UploadHeader))
 	if err == nil {
-		err = decodeStrictly(text, &in)
+		err = DecodeStrictly(text, &in)
 	}
 	if err != nil {
 		return in, invalid("%s must describe a run, as base64 of JSON: %v", api.UploadHeader, err)

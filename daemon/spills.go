@@ -6,12 +6,17 @@ import (
 	"strconv"
 	"strings"
 
+	"spillway/daemon/api"
 	"spillway/spill"
 	"spillway/store"
 )
 
 func (d *daemon) spill(c *call) error {
-	request, err := requestFromQuery(c.request.URL.Query())
+	query, err := parseSpillQuery(c.request.URL.Query())
+	if err != nil {
+		return err
+	}
+	request, err := spillRequest(query)
 	if err != nil {
 		return err
 	}
@@ -30,16 +35,21 @@ func (d *daemon) spill(c *call) error {
 	}
 	leave, serial := d.gate.enterSpill()
 	defer leave()
-	spilled, err := d.runs.Capture(c.Actor, output, spill.Spec{Request: request, Text: true, StoreOnly: denied != nil, Serial: serial})
+	spilled, err := d.runs.Capture(c.Actor, output, spill.Spec{Request: request, Label: query.Name, Text: true, StoreOnly: denied != nil, Serial: serial}, query.ExitCode)
 	if err == nil {
 		c.reply(http.StatusOK, spilled)
 	}
 	return err
 }
 
-func requestFromQuery(query url.Values) (r spill.Request, err error) {
+func parseSpillQuery(query url.Values) (r api.SpillQuery, err error) {
 	for name := range query {
 		switch value := query.Get(name); name {
+		case "name":
+			r.Name = value
+		case "exit_code":
+			r.ExitCode = new(0)
+			*r.ExitCode, err = strconv.Atoi(value)
 		case "max_output_size":
 			r.MaxOutputSize, err = strconv.Atoi(value)
 		case "spill":
@@ -61,6 +71,11 @@ func requestFromQuery(query url.Values) (r spill.Request, err error) {
 			return r, invalid("%s cannot be %q", name, query.Get(name))
 		}
 	}
+	return r, nil
+}
+
+func spillRequest(q api.SpillQuery) (spill.Request, error) {
+	r := spill.Request{MaxOutputSize: q.MaxOutputSize, Spill: q.Spill, SpillDir: q.SpillDir, Redact: q.Redact, Subject: q.Subject, Session: q.Session}
 	if err := r.CheckOutput(); err != nil {
 		return r, invalid("%v", err)
 	}

@@ -51,12 +51,14 @@ type Request struct {
 	// AsWritten runs a shell line without observing its stages.
 	AsWritten bool `json:"as_written,omitempty" jsonschema:"do not look into the line's pipes for hidden failures"`
 
-	MaxOutputSize int    `json:"max_output_size,omitempty" jsonschema:"bytes to show; by default 10000"`
-	Spill         *bool  `json:"spill,omitempty"`
-	SpillDir      string `json:"spill_dir,omitempty"`
-	Redact        *bool  `json:"redact,omitempty"`
-	Subject       string `json:"data_subject_id,omitempty"`
-	Session       string `json:"session,omitempty"`
+	MaxOutputSize int `json:"max_output_size,omitempty" jsonschema:"bytes to show; by default 10000"`
+	// SharedBudget makes MaxOutputSize the budget of both streams together.
+	SharedBudget bool   `json:"shared_budget,omitempty"`
+	Spill        *bool  `json:"spill,omitempty"`
+	SpillDir     string `json:"spill_dir,omitempty"`
+	Redact       *bool  `json:"redact,omitempty"`
+	Subject      string `json:"data_subject_id,omitempty"`
+	Session      string `json:"session,omitempty"`
 }
 
 // Budget is the most bytes to show of each stream.

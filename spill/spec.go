@@ -24,8 +24,6 @@ type Spec struct {
 	ReplyFile func(reply string) string
 	// Whole, if larger than the budget, is the size up to which a successful command's output still passes whole.
 	Whole int
-	// SharedBudget is set if the budget is for both streams together.
-	SharedBudget bool
 	// DefaultWait stands in for a Wait of 0.
 	DefaultWait float64
 	// MaxLines is set if the reader cuts a reply past so many lines.

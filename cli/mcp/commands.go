@@ -29,7 +29,8 @@ func (s *server) execute(ctx context.Context, in spill.Request) (string, api.Res
 	if in.Cwd, err = s.workDir.resolve(in.Cwd); err != nil {
 		return "", api.Result{}, err
 	}
-	task := supervisor.Task{Spec: spill.Spec{Request: in, Text: true, SharedBudget: true, DefaultWait: defaultWait}, Target: s.target}
+	in.SharedBudget = true
+	task := supervisor.Task{Spec: spill.Spec{Request: in, Text: true, DefaultWait: defaultWait}, Target: s.target}
 	return describe(supervisor.Start(ctx, task, supervisor.Process{Tethered: true}))
 }
 

@@ -26,6 +26,14 @@ const (
 	Unavailable      Code = "unavailable"
 )
 
+// Codes lists them all.
+func Codes() []Code {
+	return []Code{
+		Unauthenticated, Forbidden, InvalidArtifact, InvalidBody, InvalidExport, InvalidErasure, NoSubject, NotFound, Erased,
+		MethodNotAllowed, ArtifactConflict, Conflict, StorageCapacity, RateLimited, StoreDamaged, Internal, Unavailable,
+	}
+}
+
 func (c Code) Error() string { return string(c) }
 
 // Errorf returns an Error of this kind.

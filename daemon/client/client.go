@@ -107,14 +107,17 @@ func (c *Client) connect(ctx context.Context, _, _ string) (conn net.Conn, err e
 	return conn, err
 }
 
-// ping fails on a daemon that is frozen. No other request could, since any may rightly take long.
-func (c *Client) ping(ctx context.Context) error {
+// Ping starts the daemon if it must and may, and returns the socket on which that answers.
+// It fails on a daemon that is frozen. No other request could, since any may rightly take long.
+func (c *Client) Ping(ctx context.Context) (answering string, err error) {
 	const patience = 10 * time.Second
-	return c.withSocket(ctx, func(socket string) error {
+	err = c.withSocket(ctx, func(socket string) error {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
+		answering = socket
 		return Ping(ctx, socket)
 	})
+	return answering, err
 }
 
 // bearer connects before it reads the owner's token, because the first start of a daemon writes that.
@@ -122,7 +125,7 @@ func (c *Client) bearer(ctx context.Context) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.answered {
-		if err := c.ping(ctx); err != nil {
+		if _, err := c.Ping(ctx); err != nil {
 			return "", err
 		}
 		c.answered = true

@@ -102,7 +102,7 @@ func (c *Client) awaitReturn(ctx context.Context) bool {
 			return false
 		case <-time.After(time.Second):
 		}
-		if c.ping(ctx) == nil {
+		if _, err := c.Ping(ctx); err == nil {
 			return true
 		}
 	}

@@ -14,8 +14,7 @@ import (
 	"spillway/daemon/api"
 )
 
-// Spill sends output to be saved and previewed. The query takes max_output_size,
-// data_subject_id, session, spill, spill_dir and redact.
+// Spill sends output to be saved and previewed. The query takes the fields of api.SpillQuery.
 func (c *Client) Spill(ctx context.Context, output io.Reader, query url.Values) (api.Spilled, error) {
 	response, err := c.send(ctx, http.MethodPost, api.SpillPath+"?"+query.Encode(), http.Header{}, output)
 	if err != nil {

@@ -16,11 +16,11 @@ import (
 )
 
 // Capture saves and previews output that a caller posted. If its spill_dir is on a hung disk, it is saved in the store.
-func (x *Index) Capture(by store.Actor, from io.Reader, spec spill.Spec) (api.Spilled, error) {
+func (x *Index) Capture(by store.Actor, from io.Reader, spec spill.Spec, exitCode *int) (api.Spilled, error) {
 	if dir := cmp.Or(spec.SpillDir, os.Getenv(spill.DirVariable)); dir != "" && !spec.StoreOnly && x.hangs(spill.ExpandHome(dir)) {
 		spec.SpillDir, spec.StoreOnly = "", true
 	}
-	return spill.Capture(from, spec, ownHost{x, by}, nil)
+	return spill.Capture(from, spec, ownHost{x, by}, exitCode)
 }
 
 // hangs asks with statfs, which a network file system does not answer from a cache.
