@@ -1,0 +1,90 @@
+"""Run an AI agent's commands, and keep what is too big for its context.
+
+>>> from spillway import Client
+>>> s = Client()
+>>> result = s.run("pytest -q")
+>>> s.artifacts.put("plan.md", b"1. reproduce")
+"""
+
+from .client import AsyncClient, Client
+from .errors import (
+    ArtifactConflictError,
+    BinaryNotFoundError,
+    CommandCancelledError,
+    ConflictError,
+    ErasedError,
+    ForbiddenError,
+    InternalError,
+    InvalidArtifactError,
+    InvalidBodyError,
+    InvalidErasureError,
+    InvalidExportError,
+    MethodNotAllowedError,
+    NoSubjectError,
+    NotFoundError,
+    RateLimitedError,
+    SpillwayError,
+    StorageCapacityError,
+    StoreDamagedError,
+    UnauthenticatedError,
+    UnavailableError,
+)
+from .models import (
+    Artifact,
+    ArtifactWithContent,
+    Command,
+    Excerpt,
+    Job,
+    Kind,
+    Log,
+    Matches,
+    Result,
+    Run,
+    RunLog,
+    Screen,
+    Span,
+    Spilled,
+    Stage,
+)
+from .tools import spills
+
+__all__ = [
+    "Artifact",
+    "ArtifactConflictError",
+    "ArtifactWithContent",
+    "AsyncClient",
+    "BinaryNotFoundError",
+    "Client",
+    "Command",
+    "CommandCancelledError",
+    "ConflictError",
+    "ErasedError",
+    "Excerpt",
+    "ForbiddenError",
+    "InternalError",
+    "InvalidArtifactError",
+    "InvalidBodyError",
+    "InvalidErasureError",
+    "InvalidExportError",
+    "Job",
+    "Kind",
+    "Log",
+    "Matches",
+    "MethodNotAllowedError",
+    "NoSubjectError",
+    "NotFoundError",
+    "RateLimitedError",
+    "Result",
+    "Run",
+    "RunLog",
+    "Screen",
+    "Span",
+    "Spilled",
+    "SpillwayError",
+    "Stage",
+    "StorageCapacityError",
+    "StoreDamagedError",
+    "UnauthenticatedError",
+    "UnavailableError",
+    "spills",
+]

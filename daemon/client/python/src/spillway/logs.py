@@ -1,0 +1,113 @@
+"""Saved output. A log is named by its pointer, its id, its run's id, or the word "last"."""
+
+import os
+from collections.abc import AsyncGenerator
+from os import PathLike
+
+from ._blocking import Blocking, blocking, blocking_generator
+from ._context import Context
+from ._decode import decode
+from .models import Excerpt, Log, Matches
+
+
+class AsyncLogs:
+    """The `logs` of an `AsyncClient`."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    async def read(
+        self,
+        log: str = "last",
+        *,
+        lines: str | None = None,
+        bytes: str | None = None,
+        tail: int | None = None,
+        max_output_size: int | None = None,
+    ) -> Excerpt:
+        """Read a range such as "400-450" or "400-", or the last `tail` lines, within a budget."""
+        request = {
+            **self._context.caller,
+            "log": log,
+            "lines": lines,
+            "bytes": bytes,
+            "tail": tail,
+            "no_hints": True,
+            "max_output_size": max_output_size,
+        }
+        return decode(Excerpt, await self._context.daemon.call("/v1/logs/read", request))
+
+    async def grep(
+        self,
+        pattern: str,
+        log: str | None = None,
+        *,
+        ignore_case: bool = False,
+        fixed: bool = False,
+        invert: bool = False,
+        count: bool = False,
+        context: int | None = None,
+        max_matches: int | None = None,
+        start: str | None = None,
+        max_output_size: int | None = None,
+    ) -> Matches:
+        """Search one log for an RE2 pattern, or with no `log` all of them."""
+        request = {
+            **self._context.caller,
+            "pattern": pattern,
+            "log": log,
+            "ignore_case": ignore_case,
+            "fixed": fixed,
+            "invert": invert,
+            "count": count,
+            "context": context,
+            "max_matches": max_matches,
+            "from": start,
+            "no_hints": True,
+            "max_output_size": max_output_size,
+        }
+        reply = await self._context.daemon.call("/v1/logs/grep", request, timeout=None)
+        return decode(Matches, reply)
+
+    async def list(
+        self,
+        *,
+        failed: bool = False,
+        since: float | None = None,
+        cwd: str | PathLike[str] | None = None,
+        session: str | None = None,
+    ) -> AsyncGenerator[Log, None]:
+        """Yield the logs, newest first. The filters are those of `history`."""
+        query = history_query(self._context, failed, since, cwd, session)
+        async for log in self._context.daemon.pages("/v1/logs/list", "logs", query):
+            yield decode(Log, log)
+
+    async def delete(self, log: str) -> None:
+        """Delete a log, and its file."""
+        request = {**self._context.caller, "log": log}
+        await self._context.daemon.call("/v1/logs/delete", request, repeatable=False)
+
+
+def history_query(
+    context: Context,
+    failed: bool,
+    since: float | None,
+    cwd: str | PathLike[str] | None,
+    session: str | None,
+) -> dict[str, object]:
+    return {
+        "data_subject_id": context.subject,
+        "failed": failed,
+        "since": since,
+        "cwd": cwd and os.path.realpath(cwd),  # a run's record has no links in its directory
+        "session": session,
+    }
+
+
+class Logs(Blocking[AsyncLogs]):
+    """The `logs` of a `Client`."""
+
+    read = blocking(AsyncLogs.read)
+    grep = blocking(AsyncLogs.grep)
+    list = blocking_generator(AsyncLogs.list)
+    delete = blocking(AsyncLogs.delete)

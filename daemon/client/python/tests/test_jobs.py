@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import pytest
+from rig import cli, losing_one_reply
+
+import spillway
+from spillway import Client
+
+
+def test_job_takes_input_and_signals(s):
+    line = 'trap "exit 4" INT; read -p "name? " n; echo "hi $n"; sleep 600'
+    job = s.run(line, tty=True, until="name")
+    assert "hi Ann" in s.jobs.send(job, "Ann", until="hi").stdout
+    assert "hi Ann" in s.jobs.screen("last").screen
+    assert [listed.job_id for listed in s.jobs.list()] == [job.job_id]
+    s.jobs.signal(job, "INT")
+    assert s.jobs.wait(job).exit_code == 4
+    with pytest.raises(spillway.ConflictError):
+        s.jobs.send(job, "late")
+
+
+def test_job_is_followed_across_a_restart(s):
+    line = r"echo one; until [ -e go ]; do sleep .02; done; printf 'two\302\205\n'; exit 5"
+    pieces = s.jobs.follow(s.run(line, wait=0))
+    assert next(pieces).stdout == "one\n"
+    cli("stop")
+    Path("go").touch()
+    rest = list(pieces)
+    assert ("".join(piece.stdout for piece in rest), rest[-1].exit_code) == ("two\x85\n", 5)
+
+
+def test_input_whose_reply_is_lost_is_not_sent_again(s, home):
+    job = s.run("cat", input=True, wait=0)
+    with losing_one_reply(home, "/send") as proxy, pytest.raises(spillway.UnavailableError):
+        Client(**proxy).jobs.send(job, "once", until="once")
+    assert s.jobs.kill(job).stdout == "once\n"
