@@ -28,8 +28,11 @@ var (
 	ErrRemoved = errors.New("the log was erased or deleted")
 )
 
+// ChecksumPolynomial is that of the CRC in LogEnd.Checksum.
+const ChecksumPolynomial = crc32.Castagnoli
+
 // NewChecksum returns the hash of LogEnd.Checksum.
-func NewChecksum() hash.Hash32 { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }
+func NewChecksum() hash.Hash32 { return crc32.New(crc32.MakeTable(ChecksumPolynomial)) }
 
 // Writer appends to one log. No fault stops it taking bytes: once the file can take no more it keeps
 // only the tail, in memory, and appends that at the end, or as soon as there is room again for all of it.

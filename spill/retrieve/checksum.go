@@ -1,8 +1,8 @@
 package retrieve
 
-import "hash/crc32"
+import "spillway/spill/logdir"
 
-// joinChecksums returns the CRC-32C of two texts end to end, given that of each and the second's size.
+// joinChecksums returns the checksum of two texts end to end, given that of each and the second's size.
 // A CRC is the remainder of a polynomial, so the first is multiplied by x for each bit that follows it.
 func joinChecksums(first, second uint32, secondSize int64) uint32 {
 	const xToThe8th = 1 << (31 - 8) // the highest bit is the lowest power
@@ -14,9 +14,9 @@ func joinChecksums(first, second uint32, secondSize int64) uint32 {
 	return first ^ second
 }
 
-// multiply takes two polynomials, modulo that of CRC-32C.
+// multiply takes two polynomials, modulo that of the checksum.
 func multiply(a, b uint32) (product uint32) {
-	for ; a != 0; a, b = a<<1, b>>1^b&1*crc32.Castagnoli {
+	for ; a != 0; a, b = a<<1, b>>1^b&1*logdir.ChecksumPolynomial {
 		product ^= a >> 31 * b
 	}
 	return product

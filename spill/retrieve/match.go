@@ -80,15 +80,7 @@ func (c *cleanLines) examine(p piece, h *hit) {
 	c.cleaned = clean.Line(c.cleaned[:0], text)
 	at, matched := 0, false
 	if mayMatch {
-		for _, frame := range preview.Frames(text) {
-			if frame = clean.Line(nil, frame); c.pattern.Match(frame) {
-				c.cleaned, p.first, p.last = frame, true, true
-				break
-			}
-		}
-		if c.finder.mayMatch(c.cleaned) {
-			at, matched = c.find(p)
-		}
+		at, matched = c.matchCleaned(text, &p)
 	}
 	switch {
 	case p.first && p.last && len(c.cleaned) <= c.width:
@@ -96,6 +88,20 @@ func (c *cleanLines) examine(p piece, h *hit) {
 	case matched || p.first:
 		*h = hit{p.line, c.window(p, at, matched), matched}
 	}
+}
+
+// matchCleaned runs the pattern on a raw text whose cleaned form is in c.cleaned. A frame of it that matches takes its place, as a whole line.
+func (c *cleanLines) matchCleaned(raw []byte, p *piece) (at int, ok bool) {
+	for _, frame := range preview.Frames(raw) {
+		if frame = clean.Line(nil, frame); c.pattern.Match(frame) {
+			c.cleaned, p.first, p.last = frame, true, true
+			break
+		}
+	}
+	if !c.finder.mayMatch(c.cleaned) {
+		return 0, false
+	}
+	return c.find(*p)
 }
 
 // find ignores a match that rests on the edge of a piece, where "^" and "$" would

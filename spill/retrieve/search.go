@@ -29,10 +29,10 @@ type Search struct {
 
 	// block, if set, replaces defaultBlockSize.
 	block int
-	// prepared sets literals, and the finder that serves all small logs.
+	// prepared sets literals, and the first log's finder, which also serves all small logs.
 	prepared    sync.Once
 	literals    literals
-	smallFinder *finder
+	firstFinder *finder
 }
 
 // Answer is what a Search has found so far. A caller may keep a copy, and put that back.
@@ -51,12 +51,13 @@ func (s *Search) sectionSize() int64 { return int64(s.blockSize()) * blocksPerSe
 
 // finderFor returns a finder that suits a log.
 func (s *Search) finderFor(log *io.SectionReader) *finder {
+	isFirst := false
 	s.prepared.Do(func() {
-		s.literals = literalsOf(s.Pattern)
-		s.smallFinder = newFinder(s.literals, sampleOf(log))
+		s.literals, isFirst = literalsOf(s.Pattern), true
+		s.firstFinder = newFinder(s.literals, sampleOf(log))
 	})
-	if log.Size() <= s.sectionSize() {
-		return s.smallFinder
+	if isFirst || log.Size() <= s.sectionSize() {
+		return s.firstFinder
 	}
 	return newFinder(s.literals, sampleOf(log))
 }
@@ -73,7 +74,7 @@ func sampleOf(log *io.SectionReader) (sample []byte) {
 }
 
 // Log searches one log from a line on, and reports whether the answer has room for more. If checksum is
-// not nil, it reads the log to its end even when the answer is full, and leaves the log's CRC-32C there.
+// not nil, it reads the log to its end even when the answer is full, and leaves the log's checksum there.
 func (s *Search) Log(ctx context.Context, id string, log *io.SectionReader, fromLine int64, checksum *uint32) (more bool, err error) {
 	f := s.finderFor(log)
 	var full atomic.Bool
@@ -104,7 +105,7 @@ func (s *Search) Log(ctx context.Context, id string, log *io.SectionReader, from
 	return r.finish(), nil
 }
 
-// Skips reports whether a small log has nothing for the answer, and returns its CRC-32C if so. Unlike Log, it is safe for concurrent use.
+// Skips reports whether a small log has nothing for the answer, and returns its checksum if so. Unlike Log, it is safe for concurrent use.
 func (s *Search) Skips(ctx context.Context, log *io.SectionReader) (skips bool, checksum uint32) {
 	if log.Size() > s.sectionSize() {
 		return false, 0

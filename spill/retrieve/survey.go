@@ -3,11 +3,11 @@ package retrieve
 import (
 	"bytes"
 	"context"
-	"hash/crc32"
 	"io"
 	"sync"
 
 	"spillway/spill/clean"
+	"spillway/spill/logdir"
 )
 
 // A log is surveyed in sections, each by one worker, which reads it in blocks that stay in the processor's cache.
@@ -52,7 +52,7 @@ func (s *Search) survey(ctx context.Context, log *io.SectionReader, f *finder, o
 	}
 	w.Search, w.log, w.found = s, log, survey{size: min(s.sectionSize(), log.Size()-offset)}
 	w.lines.pattern, w.lines.finder, w.lines.width = s.Pattern, f, maxShown
-	table := crc32.MakeTable(crc32.Castagnoli)
+	sum := logdir.NewChecksum()
 	for end := offset + w.found.size; offset < end && w.found.err == nil; offset += int64(s.blockSize()) {
 		// The byte before the block tells whether a line starts with it.
 		before := min(offset, 1)
@@ -60,7 +60,7 @@ func (s *Search) survey(ctx context.Context, log *io.SectionReader, f *finder, o
 		if _, w.found.err = io.ReadFull(&cancellable{ctx, io.NewSectionReader(log, offset-before, int64(len(text)))}, text); w.found.err != nil {
 			break
 		}
-		w.found.checksum = crc32.Update(w.found.checksum, table, text[before:])
+		sum.Write(text[before:])
 		start := 0
 		if before > 0 {
 			start = lineEnd(text, 0) + 1
@@ -69,6 +69,7 @@ func (s *Search) survey(ctx context.Context, log *io.SectionReader, f *finder, o
 			w.found.err = w.surveyLines(ctx, text[start:], offset-before+int64(start))
 		}
 	}
+	w.found.checksum = sum.Sum32()
 	return w.found
 }
 
@@ -130,16 +131,16 @@ func (w *surveyor) matches(ctx context.Context, line []byte, offset int64) (bool
 	if len(line) >= pieceSize {
 		return w.matchesAt(ctx, offset)
 	}
+	c := &w.lines
+	c.cleaned = clean.Line(c.cleaned[:0], line)
 	// The regular expression is slow, and the literal by itself is often a match.
-	if c := &w.lines; c.finder != nil && !c.finder.asserts {
-		c.cleaned = clean.Line(c.cleaned[:0], line)
+	if c.finder != nil && !c.finder.asserts {
 		if literal := c.finder.firstLiteral(c.cleaned); len(literal) > 0 && c.pattern.Match(literal) {
 			return true, nil
 		}
 	}
-	var h hit
-	w.lines.examine(piece{text: line, first: true, last: true}, &h)
-	return h.matched, nil
+	_, matched := c.matchCleaned(line, &piece{first: true, last: true})
+	return matched, nil
 }
 
 // matchesAt reads the line at an offset afresh.

@@ -13,11 +13,7 @@ func Tail(log *io.SectionReader, id string, count int64, budget int) (text strin
 		return "", nil, nil
 	}
 	// A last line counts whether or not it has ended.
-	lastLine, err := linesBack(log, log.Size(), 1)
-	if err != nil {
-		return "", nil, err
-	}
-	start, err := linesBack(log, lastLine, count-1)
+	start, err := linesBack(log, log.Size(), count)
 	if err != nil {
 		return "", nil, err
 	}
