@@ -113,7 +113,12 @@ func (r Request) CheckOutput() error {
 	if r.MaxOutputSize < 0 || r.MaxOutputSize > MaxBudget {
 		return fmt.Errorf("max_output_size must be from 1 to %d bytes, or 0 for the default, not %d", MaxBudget, r.MaxOutputSize)
 	}
-	if len(r.Session) > MaxSession || !fitsOneLine(r.Session) {
+	return CheckSession(r.Session)
+}
+
+// CheckSession refuses what cannot be a session's name.
+func CheckSession(name string) error {
+	if len(name) > MaxSession || !fitsOneLine(name) {
 		return fmt.Errorf("session must be one line of UTF-8, of at most %d bytes", MaxSession)
 	}
 	return nil

@@ -15,18 +15,14 @@ const followPiece = 256 << 10
 // FollowJob sends all of a job's output from an offset on, as it comes, and then its status once nothing of it runs.
 // It moves no session's place. Each piece is a Result that says Running.
 func (x *Index) FollowJob(c Caller, in api.JobFollow, send func(api.Result) error) error {
-	j, err := x.findJob(c.Project, in.JobName)
-	if err == nil {
-		j, err = x.awaitGuest(c, j)
-	}
+	j, err := x.reachJob(c, in.JobName)
 	if err != nil {
 		return err
 	}
-	w, err := x.newWait(c, j, api.JobWait{JobRef: api.JobRef{Offset: &in.Offset}}, 0)
-	if err != nil {
-		return err
+	if in.Offset < 0 {
+		return api.InvalidBody.Errorf("offset cannot be negative")
 	}
-	for at := w.start; ; {
+	for at, _ := x.unread(j, "", &in.Offset); ; {
 		if j, err = x.awaitGuest(c, x.jobNow(j.project, j.id)); err != nil {
 			return err
 		}

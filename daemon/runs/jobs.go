@@ -2,6 +2,7 @@ package runs
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"spillway/daemon/api"
@@ -63,8 +64,17 @@ func (x *Index) jobNow(project, id string) job {
 	return j
 }
 
+// reachJob finds a job and, if it is a guest's, waits for its supervisor to connect.
+func (x *Index) reachJob(c Caller, name api.JobName) (job, error) {
+	j, err := x.findJob(c.Project, name)
+	if err != nil {
+		return j, err
+	}
+	return x.awaitGuest(c, j)
+}
+
 func (x *Index) findJob(project string, name api.JobName) (job, error) {
-	if err := (spill.Request{Session: name.Session}).CheckOutput(); err != nil {
+	if err := spill.CheckSession(name.Session); err != nil {
 		return job{}, api.InvalidBody.Errorf("%v", err)
 	}
 	if name.ID == api.LastJob || x.store.Run(project, name.ID) == nil {
@@ -119,7 +129,7 @@ func (x *Index) ListJobs(by store.Actor, q api.JobQuery) (api.JobList, error) {
 			out.Jobs = append(out.Jobs, x.describeJob(j))
 		}
 	}
-	for id := range live {
+	for _, id := range slices.Sorted(maps.Keys(live)) {
 		out.Jobs = append(out.Jobs, api.Job{ID: id, Run: api.Run{Running: true}, Erased: true})
 	}
 	for i, j := range out.Jobs {
@@ -129,14 +139,15 @@ func (x *Index) ListJobs(by store.Actor, q api.JobQuery) (api.JobList, error) {
 	return out, nil
 }
 
-func listRank(j api.Job) string {
+// listRank puts the caller's own jobs first, and erased ones last.
+func listRank(j api.Job) int {
 	switch {
 	case j.Erased:
-		return "3" + j.ID
+		return 2
 	case j.OtherSession:
-		return "2"
+		return 1
 	}
-	return "1"
+	return 0
 }
 
 // liveJobs returns the ids of the jobs that have a supervisor, whether or not the index has their runs.

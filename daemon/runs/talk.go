@@ -74,10 +74,7 @@ func (x *Index) order(j job, request control.Request) (control.Response, error) 
 // findToControl finds a job for a caller that wants to act on its processes. That takes the exec right, unless they are a guest's
 // own. A guest's processes take input and signals only from their own user, but whoever has that right may stop them.
 func (x *Index) findToControl(c Caller, name api.JobName, onlyToStop bool) (job, error) {
-	j, err := x.findJob(c.Project, name)
-	if err == nil {
-		j, err = x.awaitGuest(c, j)
-	}
+	j, err := x.reachJob(c, name)
 	switch {
 	case j.run != nil && j.run.Run.Uploaded && (err != nil || j.over()):
 		return j, err
@@ -160,10 +157,7 @@ func (x *Index) orderAndWait(ctx context.Context, c Caller, in api.JobWait, requ
 
 // JobScreen returns what a job's terminal shows.
 func (x *Index) JobScreen(c Caller, name api.JobName) (api.JobScreen, error) {
-	j, err := x.findJob(c.Project, name)
-	if err == nil {
-		j, err = x.awaitGuest(c, j)
-	}
+	j, err := x.reachJob(c, name)
 	if err != nil {
 		return api.JobScreen{}, err
 	}

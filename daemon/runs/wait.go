@@ -35,10 +35,7 @@ type wait struct {
 
 // WaitJob waits until a job's command ends, its new output matches, or the time is up.
 func (x *Index) WaitJob(ctx context.Context, c Caller, in api.JobWait) (api.Result, error) {
-	j, err := x.findJob(c.Project, in.JobName)
-	if err == nil {
-		j, err = x.awaitGuest(c, j)
-	}
+	j, err := x.reachJob(c, in.JobName)
 	if err != nil {
 		return api.Result{}, err
 	}
@@ -69,13 +66,18 @@ func (x *Index) newWait(c Caller, j job, in api.JobWait, defaultSeconds float64)
 	}
 	// A server that was started with & has yet to print its ready line when its command ends.
 	w.forAllProcesses = in.Until != "" || in.AnyOutput
+	w.start, w.end = x.unread(j, in.Session, in.Offset)
+	w.watched = w.start
+	return w, nil
+}
+
+// unread returns where a reader of a job goes on, and how far the job's output has come.
+func (x *Index) unread(j job, session string, offset *int64) (start, end position) {
 	if j.run == nil {
-		return w, nil
+		return start, end
 	}
 	shown, end, _ := x.extent(j) // a damaged log fails the report, and must not keep its job from being stopped
-	w.start = x.startOf(j.run, in.Session, in.Offset, shown, end)
-	w.watched, w.end = w.start, end
-	return w, nil
+	return x.startOf(j.run, session, offset, shown, end), end
 }
 
 func (w *wait) finish(ctx context.Context) (result api.Result, err error) {
