@@ -36,8 +36,8 @@ type Index struct {
 	store *store.Store
 
 	publishing sync.Mutex
-	// uploading is held from when an upload's file takes its place until the index has it.
-	uploading sync.Mutex
+	// uploading locks a run from when an upload's file takes its place until the index has it.
+	uploading runLocks
 	positions sync.Mutex
 	guests    guestJobs
 	// scannedSizes holds the size of each side record at the last ScanInTurn.

@@ -58,24 +58,42 @@ func (x *Index) removeOrphans(project string, age time.Duration) (left []string)
 	if x.checkHome() != nil { // what lies at its path now may be another store's
 		return nil
 	}
-	x.uploading.Lock()
-	defer x.uploading.Unlock()
 	for _, folder := range x.folders(project) {
 		// The order of the three looks matters: a side record comes before its logs, and goes only after the index has them.
 		names, pending := folder.Names(), map[string]bool{}
 		for _, key := range folder.Pending() {
 			// A writer fills its record before it creates a log, so an empty one beside a log is what a power cut left.
-			pending[key.ID] = key.Order == 0 || key.Size() > 0 // Size does not find one of format 1, which has no order
+			if key.Order == 0 || key.Size() > 0 { // Size does not find one of format 1, which has no order
+				pending[key.ID] = true
+			}
 		}
 		for _, name := range names {
-			_, run, _ := logdir.ParseName(name)
-			if _, missing := x.store.Log(project, name); missing == nil || pending[run] || x.store.RemovingLog(project, name) {
-				continue
-			}
-			if info, missing := os.Lstat(folder.Path(name)); missing == nil && (age == 0 || x.Now().Sub(info.ModTime()) >= age) && folder.Remove(name, true) != nil {
+			if _, run, _ := logdir.ParseName(name); !pending[run] && x.removeIfOrphan(project, folder, name, age) != nil {
 				left = append(left, folder.Path(name))
 			}
 		}
 	}
 	return left
+}
+
+// removeIfOrphan takes a log's file that has no side record.
+func (x *Index) removeIfOrphan(project string, folder logdir.Folder, name string, age time.Duration) error {
+	isKnown := func() bool {
+		_, missing := x.store.Log(project, name)
+		return missing == nil || x.store.RemovingLog(project, name)
+	}
+	if isKnown() {
+		return nil
+	}
+	// An upload may be about to index it.
+	_, run, _ := logdir.ParseName(name)
+	unlock := x.uploading.lock(project, run)
+	defer unlock()
+	if info, missing := os.Lstat(folder.Path(name)); missing == nil && !isKnown() && (age == 0 || x.Now().Sub(info.ModTime()) >= age) {
+		if err := folder.Remove(name, true); err != nil {
+			return err
+		}
+		return x.syncIfElsewhere(project, folder)
+	}
+	return nil
 }

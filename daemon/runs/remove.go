@@ -37,8 +37,17 @@ func (x *Index) removeFiles(r *store.Record, mode store.RemoveMode) error {
 	return nil
 }
 
-// syncRemovals covers a project's own folder. Any other is synced as each file goes.
+// syncRemovals covers a project's own folder. Any other is synced as each file goes, by syncIfElsewhere.
 func (x *Index) syncRemovals(project string) error { return x.Home.Logs(project).SyncRemovals() }
+
+// syncIfElsewhere follows a removal from a folder that may be on another disk than the keys.
+// A power cut could otherwise bring the file back, with nothing to lead an erasure to it.
+func (x *Index) syncIfElsewhere(project string, folder logdir.Folder) error {
+	if folder == x.Home.Logs(project) {
+		return nil
+	}
+	return folder.SyncRemovals()
+}
 
 // lateRemoval is one that succeeded after its caller had given up.
 type lateRemoval struct {
@@ -62,14 +71,10 @@ func (x *Index) removeLogFile(log *store.Record, shred bool) error {
 			return err
 		}
 	}
-	err := x.folder(log).Remove(log.Name, shred)
-	if err == nil && shred && x.folder(log) != x.Home.Logs(log.Project) {
-		// On another disk than the keys, a power cut could bring the file back with nothing to describe it.
-		if err = x.folder(log).Sync(); logdir.Gone(err) {
-			return nil
-		}
+	if err := x.folder(log).Remove(log.Name, shred); err != nil {
+		return err
 	}
-	return err
+	return x.syncIfElsewhere(log.Project, x.folder(log))
 }
 
 // checkRemoved fails if the file of a log that was just deleted would not go.

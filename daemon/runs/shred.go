@@ -33,7 +33,7 @@ func (x *Index) shred(project string, key logdir.Key, p patience) error {
 	x.stuckRuns.Delete(key)
 	// Until the side record is gone its writer may create a log, so only this second pass is sure to find them all.
 	side, err := key.Shred()
-	return errors.Join(err, x.shredLogs(project, side, p))
+	return errors.Join(err, x.shredLogs(project, side, p), x.syncIfElsewhere(project, key.Folder))
 }
 
 func (x *Index) shredLogs(project string, side logdir.SideRecord, p patience) (err error) {

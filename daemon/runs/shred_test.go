@@ -1,8 +1,11 @@
 package runs
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -48,4 +51,23 @@ func TestErasureRemembersAnUnindexedLogWhoseHungDiskGoesAway(t *testing.T) {
 	check(t, f.store.Sweep())
 	equal(t, "the log, and side records", [2]any{exists(path), len(f.own.Pending())}, [2]any{false, 0})
 	wantLeft("once it is back")
+}
+
+func TestEmptySideRecordOfTheSameRunLeavesALiveLog(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	w := f.start(f.own, history.Run{Command: "make"}).log(f.own, logdir.Stdout, "output", false)
+	defer w.Close()
+	check(t, os.WriteFile(f.own.Path(fmt.Sprintf(".pending/%019d-%s.json", w.run.Order+1, w.run.ID)), nil, 0o600))
+	f.removeOrphans(owner.Project, 0)
+	equal(t, "logs", len(f.own.Names()), 1)
+}
+
+func TestErasureSyncsASideRecordsRemovalFromAnotherFolder(t *testing.T) {
+	t.Parallel()
+	f, elsewhere := newFixture(t), logdir.Folder(t.TempDir())
+	// A link to itself cannot be opened, so its sync fails.
+	check(t, os.Symlink(".pending", elsewhere.Path(".pending")))
+	err := f.shred(owner.Project, logdir.Key{Folder: elsewhere, Order: 1, ID: history.NewID()}, needed)
+	equal(t, "the sync's failure is told", errors.Is(err, syscall.ELOOP), true)
 }

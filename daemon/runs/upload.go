@@ -40,8 +40,8 @@ func (x *Index) Upload(by store.Actor, in api.Upload, content io.Reader) (api.St
 		if received, err = receive(logdir.Folder(staging), *in.Log, x.limits(by.Project), content); err != nil {
 			return api.Stored{}, err
 		}
-		x.uploading.Lock()
-		defer x.uploading.Unlock()
+		unlock := x.uploading.lock(by.Project, in.Run.ID)
+		defer unlock()
 	}
 	known := x.store.Run(by.Project, in.Run.ID)
 	if known != nil && (known.Subject != in.Run.Subject || !known.Run.Uploaded && (known.Running() || known.Run.Order != in.Run.Order)) {
@@ -94,7 +94,7 @@ func checkUpload(in api.Upload) error {
 	case in.Run.TextBytes() > maxUploadedText || in.Run.End != nil && len(in.Run.End.Stages) > history.MaxStages:
 		return api.InvalidBody.Errorf("a run may have %d stages, and %d bytes of text in all", history.MaxStages, maxUploadedText)
 	}
-	if err := (spill.Request{Session: in.Run.Session}).CheckOutput(); err != nil {
+	if err := spill.CheckSession(in.Run.Session); err != nil {
 		return api.InvalidBody.Errorf("%v", err)
 	}
 	return store.CheckSubject(in.Run.Subject)

@@ -47,6 +47,24 @@ func TestUploadCannotTakeOverAnotherRun(t *testing.T) {
 	equal(t, "refused", [2]any{errors.Is(err, api.Conflict), len(f.own.Names())}, [2]any{true, 0})
 }
 
+func TestUploadWaitsOnlyForItsOwnRun(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	unlock := f.uploading.lock(owner.Project, "guest001")
+	repeated := make(chan error, 1)
+	go func() {
+		_, err := f.Upload(owner, newUpload("guest001"), strings.NewReader("output"))
+		repeated <- err
+	}()
+	_, err := f.Upload(owner, newUpload("guest002"), strings.NewReader("output"))
+	check(t, err)
+	check(t, f.Reconcile())
+	equal(t, "runs while one is held", len(f.history()), 1)
+	unlock()
+	check(t, <-repeated)
+	equal(t, "runs afterwards", len(f.history()), 2)
+}
+
 func TestRunOfASilentGuestEnds(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -182,10 +182,10 @@ func (f Folder) Sync() error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-// SyncRemovals makes it durable that logs and side records are gone.
+// SyncRemovals makes it durable that logs and side records are gone, unless the file system has no way to sync a folder.
 func (f Folder) SyncRemovals() error {
 	for _, folder := range []Folder{f, Folder(f.Path(sideDir))} {
-		if err := folder.Sync(); err != nil && !Gone(err) {
+		if err := folder.Sync(); err != nil && !Gone(err) && !errors.Is(err, unix.EINVAL) {
 			return err
 		}
 	}
