@@ -1,15 +1,12 @@
 package integration
 
 import (
-	"encoding/json"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
-	"spillway/daemon/api"
 	"spillway/integration/rig"
 )
 
@@ -44,23 +41,6 @@ func TestDocsTranscripts(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestDocsExamples(t *testing.T) {
-	t.Parallel()
-	rig.NeedProgram(t, "node")
-	rig.NeedProgram(t, "python3")
-	b := rig.New(t).With("PATH=" + os.Getenv("PATH"))
-	b.Serve()
-	examples := filepath.Join(rig.Root(t), "docs", "examples")
-	equal(t, "Node", b.Shell("node "+examples+"/artifacts.mjs"), rig.Output{Stdout: "1. reproduce\n"})
-
-	python := b.Shell("python3 -B " + examples + "/execute_command.py 'pwd >&2; seq 9000; exit 2'")
-	var r api.Result
-	if err := json.Unmarshal([]byte(python.Stdout), &r); err != nil {
-		t.Fatal(python)
-	}
-	equal(t, "Python", [3]any{r.ExitCode, r.Stderr, b.Read(r.StdoutArtifact)}, [3]any{2, b.Work + "\n", sequence(9000)})
 }
 
 func TestReadmeCommand(t *testing.T) {

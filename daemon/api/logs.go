@@ -62,6 +62,8 @@ type Read struct {
 	// Tail asks for so many of the last lines, in place of a Span.
 	Tail          *int64 `json:"tail,omitempty"`
 	MaxOutputSize int    `json:"max_output_size,omitempty"`
+	// NoHints leaves out of the text the line that gives the CLI's command for the rest.
+	NoHints bool `json:"no_hints,omitempty"`
 }
 
 // ReadReply has Next only if the range did not fit.
@@ -85,6 +87,8 @@ type Grep struct {
 	MaxMatches    int    `json:"max_matches,omitempty"`
 	From          string `json:"from,omitempty"`
 	MaxOutputSize int    `json:"max_output_size,omitempty"`
+	// NoHints is as in Read.
+	NoHints bool `json:"no_hints,omitempty"`
 }
 
 // GrepReply has Next, the From of the next request, only if more match.

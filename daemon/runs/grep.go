@@ -164,6 +164,7 @@ func newSearch(in api.Grep) (*retrieve.Search, error) {
 	}
 	return &retrieve.Search{
 		Pattern: pattern, Invert: in.Invert, Count: in.Count, Context: in.Context, MaxMatches: cmp.Or(in.MaxMatches, most), Budget: room, Named: in.Log == "",
+		NoHints: in.NoHints,
 	}, nil
 }
 

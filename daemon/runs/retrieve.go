@@ -69,12 +69,16 @@ func (x *Index) ReadLog(by store.Actor, in api.Read) (out api.ReadReply, err err
 	out.Notice, room = fitNotice(notice, room)
 	masks, room := maskNotice(room, r)
 	out.ID = logdir.ID(r.Name)
+	hintID := out.ID
+	if in.NoHints {
+		hintID = retrieve.NoHints
+	}
 	var rest *retrieve.Range
 	err = x.WithLog(r, func(log *io.SectionReader) (err error) {
 		if in.Tail != nil {
-			out.Text, rest, err = retrieve.Tail(log, out.ID, *in.Tail, room)
+			out.Text, rest, err = retrieve.Tail(log, hintID, *in.Tail, room)
 		} else {
-			out.Text, rest, err = retrieve.Read(log, out.ID, span, room)
+			out.Text, rest, err = retrieve.Read(log, hintID, span, room)
 		}
 		return err
 	})

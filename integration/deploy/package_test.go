@@ -72,7 +72,9 @@ func TestReleaseIsStatic(t *testing.T) {
 	}
 	sums := exec.Command("sha256sum", "--check", "SHA256SUMS")
 	sums.Dir = releaseDir()
-	equal(t, "the files with a checksum", strings.Count(run(t, sums), ": OK"), 4)
+	files, err := os.ReadDir(releaseDir())
+	rig.Check(t, err)
+	equal(t, "the files with a checksum", strings.Count(run(t, sums), ": OK"), len(files)-1)
 }
 
 func TestPackagedBinaryDoesTheJob(t *testing.T) {

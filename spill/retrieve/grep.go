@@ -126,7 +126,7 @@ func (s *Search) Note(line string) { s.add([]byte("[" + line + "]\n")) }
 
 // Text returns the answer.
 func (s *Search) Text() string {
-	if s.Next == "" {
+	if s.Next == "" || s.NoHints {
 		return string(s.text)
 	}
 	return withNotice(s.text, fmt.Sprintf("[more matches: repeat the search with --from %s]", s.Next))

@@ -2,6 +2,7 @@ package retrieve
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -48,8 +49,20 @@ func (r Range) String() string {
 	return fmt.Sprintf("%d-%d", r.From, r.To)
 }
 
+// NoHints stands for a log's id where the text is for a program, and must be the log's alone.
+const NoHints = ""
+
+// pastEndError is a range that starts after the log's end.
+type pastEndError struct {
+	length int64
+	unit   string
+}
+
+func (e pastEndError) Error() string { return fmt.Sprintf("the log has %d %s", e.length, e.unit) }
+
 // Read returns as much of a range as fits, and the range that remains, if any.
 // Lines are cleaned. Bytes are as saved, but for those that are not UTF-8.
+// Unless id is NoHints, the text also says how to read what remains, or that the log is shorter.
 func Read(log *io.SectionReader, id string, r Range, budget int) (text string, rest *Range, err error) {
 	read := readLines
 	if r.Bytes {
@@ -59,8 +72,13 @@ func Read(log *io.SectionReader, id string, r Range, budget int) (text string, r
 	if err == nil && rest != nil {
 		body, rest, err = read(log, r, max(utf8.UTFMax, budget-noticeRoom))
 	}
-	if err != nil || rest == nil {
-		return string(body), nil, err
+	if length, ok := errors.AsType[pastEndError](err); ok {
+		if err = nil; id != NoHints {
+			body = fmt.Appendf(nil, "[%v]\n", length)
+		}
+	}
+	if err != nil || rest == nil || id == NoHints {
+		return string(body), rest, err
 	}
 	flag := "--lines"
 	if rest.Bytes {
@@ -102,14 +120,14 @@ func readLines(log *io.SectionReader, r Range, room int) (body []byte, rest *Ran
 		return body, rest, err
 	}
 	if lines.err == nil && lines.line < r.From {
-		body = fmt.Appendf(nil, "[the log has %d lines]\n", lines.line)
+		return nil, nil, pastEndError{lines.line, "lines"}
 	}
 	return body, nil, lines.err
 }
 
 func readBytes(log *io.SectionReader, r Range, room int) (body []byte, rest *Range, err error) {
 	if r.From >= log.Size() {
-		return fmt.Appendf(nil, "[the log has %d bytes]\n", log.Size()), nil, nil
+		return nil, nil, pastEndError{log.Size(), "bytes"}
 	}
 	wanted := min(r.To, log.Size()-1) - r.From + 1
 	raw := make([]byte, min(wanted, int64(room+utf8.UTFMax)))

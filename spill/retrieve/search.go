@@ -24,6 +24,8 @@ type Search struct {
 	Budget     int
 	// Named puts each log's id above its matches, or before its count.
 	Named bool
+	// NoHints leaves out the line that says how to go on.
+	NoHints bool
 
 	Answer
 

@@ -34,8 +34,8 @@ func Tail(log *io.SectionReader, id string, count int64, budget int) (text strin
 		_, err = io.Copy(&before, io.NewSectionReader(log, 0, start))
 		rest = &Range{From: int64(before) + 1, To: int64(before) + wanted - shown}
 	}
-	if err != nil || rest == nil {
-		return string(body), nil, err
+	if err != nil || rest == nil || id == NoHints {
+		return string(body), rest, err
 	}
 	return fmt.Sprintf("[before these: spillway log read %s %s %v]\n%s", id, flag, rest, body), rest, nil
 }
