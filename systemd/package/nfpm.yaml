@@ -20,7 +20,7 @@ contents:
   - {src: systemd/package/completions/spillway.bash, dst: /usr/share/bash-completion/completions/spillway, file_info: {mode: 0o644}}
   - {src: systemd/package/completions/spillway.zsh, dst: /usr/share/zsh/vendor-completions/_spillway, file_info: {mode: 0o644}}
   - {src: systemd/package/completions/spillway.fish, dst: /usr/share/fish/vendor_completions.d/spillway.fish, file_info: {mode: 0o644}}
-  - {src: docs/*.md, dst: /usr/share/doc/spillway/, file_info: {mode: 0o644}}
+  - {src: docs/*, dst: /usr/share/doc/spillway/, file_info: {mode: 0o644}}
 scripts:
   postinstall: systemd/package/maintain
   preremove: systemd/package/maintain

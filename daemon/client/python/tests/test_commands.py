@@ -96,7 +96,7 @@ def test_async_client_outlives_its_event_loop():
     s = AsyncClient(subject="async")
 
     async def main(name):
-        job, _ = await asyncio.gather(s.run("seq 3; sleep .3", wait=0), s.artifacts.put(name, name))
+        job, _ = await asyncio.gather(s.run("seq 3", wait=0), s.artifacts.put(name, name))
         assert "".join([piece.stdout async for piece in s.jobs.follow(job)]) == "1\n2\n3\n"
         return sorted([artifact.name async for artifact in s.artifacts.list()])
 

@@ -29,6 +29,12 @@ def test_job_is_followed_across_a_restart(s):
     assert ("".join(piece.stdout for piece in rest), rest[-1].exit_code) == ("two\x85\n", 5)
 
 
+def test_command_that_ended_at_once_is_followed_all_the_same(s):
+    ended = s.run("echo quick; exit 3", wait=60)
+    assert [piece.stdout for piece in s.jobs.follow(ended)] == ["quick\n"]
+    assert (s.jobs.wait(ended).stdout, s.jobs.kill(ended).exit_code) == ("", 3)
+
+
 def test_input_whose_reply_is_lost_is_not_sent_again(s, home):
     job = s.run("cat", input=True, wait=0)
     with losing_one_reply(home, "/send") as proxy, pytest.raises(spillway.UnavailableError):

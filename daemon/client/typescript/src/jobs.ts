@@ -5,7 +5,7 @@ import type { Job, Result, Screen } from "./types.js";
 import { decode, encode } from "./wire.js";
 
 /** The result that began a job, its id, or the word "last". */
-export type JobRef = Pick<Result, "jobId"> | string;
+export type JobRef = Result | string;
 
 export interface WaitOptions {
   /** A pattern. The reply comes once a line matches. */
@@ -65,6 +65,10 @@ export class Jobs {
    * The last piece is not `running`, and has the job's status.
    */
   async *follow(job: JobRef, { offset = 0, signal }: Pick<WaitOptions, "offset" | "signal"> = {}): AsyncGenerator<Result, void> {
+    if (endedAtOnce(job)) {
+      yield job;
+      return;
+    }
     const { daemon } = this.#context;
     for (let failures = 0; ; failures++) {
       try {
@@ -94,9 +98,15 @@ export class Jobs {
   }
 
   async #call(action: string, job: JobRef, { signal, ...fields }: WaitOptions, how: { repeatable: boolean; more?: object }) {
+    if (endedAtOnce(job) && (action === "wait" || action === "kill")) return { ...job, stdout: "", stderr: "" }; // it has no new output
     const options = { repeatable: how.repeatable, signal, timeout: patience + Math.max(0, fields.wait ?? 0) };
     return this.#context.daemon.call<Result>(`/v1/jobs/${action}`, { ...fields, ...how.more, ...this.#name(job) }, options);
   }
+}
+
+/** Reports whether a command ended with its reply, and so never became a job. */
+function endedAtOnce(job: JobRef): job is Result & { jobId: undefined } {
+  return typeof job !== "string" && job.jobId === undefined;
 }
 
 async function* lines(parts: AsyncIterable<string>): AsyncGenerator<string, void> {

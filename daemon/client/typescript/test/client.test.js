@@ -75,6 +75,13 @@ test("a job is followed across a restart of the daemon", async () => {
   assert.deepEqual([pieces.map(({ stdout }) => stdout).join(""), pieces.at(-1).exitCode], ["one\ntwo\u0085\n", 5]);
 });
 
+test("a command that ended at once is followed all the same", async () => {
+  const s = newClient();
+  const ended = await s.run("echo quick; exit 3", { wait: 60 });
+  assert.deepEqual(await collect(s.jobs.follow(ended)), [ended]);
+  assert.deepEqual([(await s.jobs.wait(ended)).stdout, (await s.jobs.kill(ended)).exitCode], ["", 3]);
+});
+
 test("artifacts go by name or id, with a version check on request", async () => {
   const { artifacts } = newClient();
   const first = await artifacts.put("plan.md", "1. reproduce", { kind: "state" });

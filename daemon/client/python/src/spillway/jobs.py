@@ -1,5 +1,6 @@
 """Commands that go on after their reply. A job is named by a `Result`, an id, or "last"."""
 
+import dataclasses
 import json
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
@@ -88,6 +89,9 @@ class AsyncJobs:
 
         The last piece is not `running`, and has the job's status.
         """
+        if isinstance(job, Result) and job.job_id is None:
+            yield job
+            return
         pauses = self._daemon.pauses()
         while True:
             body = self._daemon.send("/v1/jobs/follow", {**self._name(job), "offset": offset}, None)
@@ -123,6 +127,8 @@ class AsyncJobs:
         *,
         repeatable: bool,
     ) -> Result:
+        if isinstance(job, Result) and job.job_id is None and action in ("wait", "kill"):
+            return dataclasses.replace(job, stdout="", stderr="")  # it has no new output
         reply = await self._daemon.call(
             f"/v1/jobs/{action}",
             {**self._name(job), **fields, "wait": wait},
