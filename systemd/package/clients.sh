@@ -17,14 +17,15 @@ can_build_tarball() {
 }
 
 build_wheel() {
-	local out=$1 semver=$2 arch=$3 version wheel
+	local out=$1 semver=$2 arch=$3 version said
 	local -A machines=([amd64]=x86_64 [arm64]=aarch64)
 	# Python has a spelling of its own for the version of a commit with no tag, such as 1.2.4-0.20270101120000-0123456789ab.
 	version=$(sed -E 's/-(.*\.)?([0-9]{14})-([0-9a-f]{12})/.dev\2+\3/; s/-devel/.dev0/; s/(\+.*)\+/\1./' <<<"$semver")
 	cd daemon/client/python || return
-	wheel=$(SPILLWAY_WHEEL_VERSION=$version SPILLWAY_WHEEL_BINARY=$out/spillway-linux-$arch SPILLWAY_WHEEL_MACHINE=${machines[$arch]} \
-		python3 -B -m hatchling build --target wheel --directory "$out")
-	basename "$wheel"
+	# hatchling names the wheel on standard error, which it also uses for failures.
+	said=$(SPILLWAY_WHEEL_VERSION=$version SPILLWAY_WHEEL_BINARY=$out/spillway-linux-$arch SPILLWAY_WHEEL_MACHINE=${machines[$arch]} \
+		python3 -B -m hatchling build --target wheel --directory "$out" 2>&1) || { echo "$said" >&2; return 1; }
+	basename "${said##*$'\n'}"
 }
 
 build_tarball() {
