@@ -130,6 +130,9 @@ func (st *state) holds(ref string) bool {
 	if len(ref) <= refHeader || st.projects[refProject(ref)] == nil {
 		return false
 	}
-	kind := map[byte]Kind{logClass: KindLog, runClass: KindRun}[ref[0]]
-	return st.projects[refProject(ref)].byID.Has(&Record{Kind: kind, ID: refID(ref)})
+	kinds := map[byte][]Kind{artifactClass: {KindFile, KindState}, logClass: {KindLog}, runClass: {KindRun}}[ref[0]]
+	return slices.ContainsFunc(kinds, func(kind Kind) bool {
+		_, found := st.projects[refProject(ref)].find(kind, refID(ref))
+		return found
+	})
 }

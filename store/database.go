@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	// Badger pools the buffers in which it builds tables, each several times a memtable's size.
-	memtableBytes = 4 << 20
+	// Badger builds a table in a buffer of twice tableBytes, rounded up to a power of two. A compaction holds a dozen
+	// of those and a pool keeps eight, so the tables are this small at every level, and a memtable's flush fits one buffer too.
+	tableBytes    = 2 << 20
+	memtableBytes = 3584 << 10
 	valueLogBytes = 16 << 20
 	// editsPerTxn keeps a transaction under Badger's limit, 15% of a memtable,
 	// given that a value over 1 KiB counts only as a pointer.
@@ -47,13 +49,14 @@ func openDatabase(dir string, logger *slog.Logger) (*database, error) {
 		WithDetectConflicts(false). // there is one writer
 		WithMetricsEnabled(false).
 		WithMemTableSize(memtableBytes).
-		WithBaseTableSize(memtableBytes * 5 / 8).
+		WithBaseTableSize(tableBytes).
 		WithNumMemtables(2).
 		WithNumCompactors(2).
 		WithValueThreshold(1 << 10).
 		WithValueLogFileSize(valueLogBytes).
 		WithCompression(options.None).
 		WithBlockCacheSize(0)
+	opts.TableSizeMultiplier = 1
 	db, err := openBadger(opts)
 	// A crash can leave an empty .mem and an empty .vlog. Each fails one Open, which mends it.
 	for range 2 {

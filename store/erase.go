@@ -27,7 +27,7 @@ func (p *project) selected(sel Selector) (records []*Record) {
 			picked[r], records = true, append(records, r)
 		}
 	}
-	p.bySubject.AscendGreaterOrEqual(&Record{Subject: sel.Subject}, func(r *Record) bool {
+	p.bySubject.AscendGreaterOrEqual(&Record{Labels: &Labels{Subject: sel.Subject}}, func(r *Record) bool {
 		if sel.matches(r) {
 			pick(r)
 		}

@@ -68,7 +68,7 @@ func (q Query) matches(r *Record) bool {
 
 // walkIDs collects the first Limit+1 matches of each kind, unless it runs out of steps.
 func (p *project) walkIDs(q Query, wanted func(*Record) bool, steps int) (found []*Record, done bool) {
-	tree := p.byKind
+	tree := p.byID
 	if q.Subject != "" {
 		tree = p.bySubject
 	}
@@ -76,7 +76,7 @@ func (p *project) walkIDs(q Query, wanted func(*Record) bool, steps int) (found 
 		if q.Kind != "" && q.Kind != kind {
 			continue
 		}
-		start := &Record{Subject: q.Subject, Kind: kind}
+		start := &Record{Labels: &Labels{Subject: q.Subject, Kind: kind}}
 		if q.After != nil {
 			start.ID = *q.After
 		}
@@ -97,7 +97,7 @@ func (p *project) walkIDs(q Query, wanted func(*Record) bool, steps int) (found 
 
 // walkNames collects every match, unless it runs out of steps.
 func (p *project) walkNames(q Query, wanted func(*Record) bool, steps int) (found []*Record, done bool) {
-	p.byName.AscendGreaterOrEqual(&Record{Name: q.NamePrefix}, func(r *Record) bool {
+	p.byName.AscendGreaterOrEqual(&Record{Labels: &Labels{}, Name: q.NamePrefix}, func(r *Record) bool {
 		if wanted(r) {
 			found = append(found, r)
 		}
@@ -113,7 +113,7 @@ func (s *Store) Named(projectName, subject string, kind Kind, name string) (*Rec
 		return nil, err
 	}
 	find := func(p *project) (found *Record) {
-		p.byName.AscendGreaterOrEqual(&Record{Name: name, Subject: subject}, func(r *Record) bool {
+		p.byName.AscendGreaterOrEqual(&Record{Labels: &Labels{Subject: subject}, Name: name}, func(r *Record) bool {
 			same := r.Name == name && r.Subject == subject
 			if same && r.Kind == kind && !r.Expired(s.now()) && (found == nil || r.Created < found.Created) {
 				found = r

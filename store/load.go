@@ -21,6 +21,7 @@ type loader struct {
 	inUse     []bool // by slot
 	journaled map[string]bool
 	records   map[string][]*Record // by project
+	labels    map[Labels]*Labels
 	repairs   []edit
 }
 
@@ -36,6 +37,7 @@ func (s *Store) load() error {
 		slots:     slots,
 		inUse:     make([]bool, s.keys.slots),
 		records:   map[string][]*Record{},
+		labels:    map[Labels]*Labels{},
 		journaled: map[string]bool{},
 	}
 	if err := s.db.view(l.readAll); err != nil {
@@ -172,6 +174,12 @@ func (l *loader) readRecord(sealed sealedRecord) error {
 		l.setAside(ref, pendingDelete{record: r, slots: []uint32{r.key.slot}})
 		return nil
 	}
+	if shared := l.labels[*r.Labels]; shared != nil {
+		r.Labels = shared
+	} else {
+		l.labels[*r.Labels] = r.Labels
+	}
+	r.shareStrings()
 	l.projectOrDefaults(r.Project).usage.count(r, +1)
 	l.records[r.Project] = append(l.records[r.Project], r)
 	if r.Revision > claimed {
@@ -196,9 +204,6 @@ func (l *loader) setAside(ref string, d pendingDelete) {
 
 // shareStrings drops the copies that decoding makes of text that many records have in common.
 func (r *Record) shareStrings() {
-	r.Project = unique.Make(r.Project).Value()
-	r.Subject = unique.Make(r.Subject).Value()
-	r.Kind = unique.Make(r.Kind).Value()
 	if r.Run != nil {
 		r.Run.Subject, r.Run.Session, r.Run.Cwd = r.Subject, unique.Make(r.Run.Session).Value(), unique.Make(r.Run.Cwd).Value()
 	}

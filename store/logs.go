@@ -45,7 +45,7 @@ func nameID(name string) uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(name))
 
 // named finds a log or a run, or returns nil.
 func (p *project) named(kind Kind, name string) *Record {
-	r, _ := p.byID.Get(&Record{Kind: kind, ID: nameID(name)})
+	r, _ := p.find(kind, nameID(name))
 	return r
 }
 

@@ -92,11 +92,12 @@ func (b *batch) putVersion(by Actor, p *project, old *Record, put Put, sum putDi
 			return nil, err
 		}
 		r = Record{
-			Project: p.Name, ID: put.ID, Source: uuid.New(), Subject: put.Subject, Kind: put.Kind,
-			Created: InstantOf(b.now), Expires: InstantOf(b.now.Add(p.lifetime(p.Artifacts.MaxAgeHours))), CreateDigest: sum, key: key,
+			ID: put.ID, Source: uuid.New(), CreateDigest: sum, key: key,
+			Created: InstantOf(b.now), Expires: InstantOf(b.now.Add(p.lifetime(p.Artifacts.MaxAgeHours))),
 		}
 	}
-	r.Version, r.Name, r.Bytes, r.Author, r.Updated = uuid.New(), put.Name, size, by.Principal, InstantOf(b.now)
+	r.Labels = p.share(Labels{Project: p.Name, Subject: put.Subject, Kind: put.Kind, Author: by.Principal})
+	r.Version, r.Name, r.Bytes, r.Updated = uuid.New(), put.Name, size, InstantOf(b.now)
 	if old == nil || old.Name != r.Name {
 		r.File = b.chooseFile(p, &r)
 	}

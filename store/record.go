@@ -28,24 +28,21 @@ const (
 
 // Record is one version of an artifact, a run, or the index entry of a log. The store
 // shares records among readers, so nobody may modify one that it returns.
-// All are held in memory, so the fields are chosen to fit 256 bytes, a size that Go allocates with no waste.
+// All are held in memory, so the fields are chosen to fit 208 bytes, a size that Go allocates with no waste.
 type Record struct {
-	Project string    `json:"-"`
+	*Labels
 	ID      uuid.UUID `json:"-"`
 	Version uuid.UUID `json:"version"`
 	Source  uuid.UUID `json:"source"`
-	Subject string    `json:"subject"`
-	Kind    Kind      `json:"kind"`
 	Name    string    `json:"name"`
 	// File is the name in the mount: Name, made safe and distinct.
-	File    string    `json:"file"`
-	Bytes   int64     `json:"bytes"`
-	Author  uuid.UUID `json:"author,omitzero"`
-	Created Instant   `json:"created"`
-	Updated Instant   `json:"updated"`
-	Expires Instant   `json:"expires,omitzero"`
-	Log     *Log      `json:"log,omitempty"`
-	Run     *Run      `json:"run,omitempty"`
+	File    string  `json:"file"`
+	Bytes   int64   `json:"bytes"`
+	Created Instant `json:"created"`
+	Updated Instant `json:"updated"`
+	Expires Instant `json:"expires,omitzero"`
+	Log     *Log    `json:"log,omitempty"`
+	Run     *Run    `json:"run,omitempty"`
 
 	// Revision counts the record's writes, so that an old copy is told from the latest.
 	Revision uint64 `json:"revision"`
@@ -54,6 +51,14 @@ type Record struct {
 	CreateDigest putDigest `json:"create_digest,omitzero"`
 
 	key sealKey
+}
+
+// Labels is the part of a record that many have in common. They share one copy, so it is replaced and never changed.
+type Labels struct {
+	Project string    `json:"-"`
+	Subject string    `json:"subject"`
+	Kind    Kind      `json:"kind"`
+	Author  uuid.UUID `json:"author,omitzero"`
 }
 
 // Path is where the record shows in a mount.

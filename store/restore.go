@@ -149,7 +149,7 @@ func (r *restorer) item() (err error) {
 		return err
 	}
 	record := item.Record
-	if record == nil || CheckProjectName(item.Project) != nil || r.in.name != memberContent || r.in.size != record.Bytes ||
+	if record == nil || record.Labels == nil || CheckProjectName(item.Project) != nil || r.in.name != memberContent || r.in.size != record.Bytes ||
 		(record.Log != nil) != (record.Kind == KindLog) || (record.Run != nil) != (record.Kind == KindRun) ||
 		record.Log == nil && record.Bytes > MaxContent {
 		return badBackup("a record does not match its content")

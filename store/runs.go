@@ -77,7 +77,7 @@ func (b *batch) saveRun(p *project, run Run) (*Record, error) {
 			return nil, err
 		}
 	}
-	r, err := b.nextRevision(p, old, Record{Kind: KindRun, Name: run.ID, Subject: run.Subject, Created: InstantOf(run.Started)})
+	r, err := b.nextRevision(p, old, Record{Labels: &Labels{Subject: run.Subject, Kind: KindRun}, Name: run.ID, Created: InstantOf(run.Started)})
 	if err != nil {
 		return nil, err
 	} else if r == nil {
@@ -112,7 +112,7 @@ func (b *batch) saveLog(by Actor, p *project, run *Record, log LogState) error {
 		return nil
 	}
 	old := p.named(KindLog, log.Name)
-	r, err := b.nextRevision(p, old, Record{Kind: KindLog, Name: log.Name, File: log.Name, Subject: run.Subject, Created: run.Created})
+	r, err := b.nextRevision(p, old, Record{Labels: &Labels{Subject: run.Subject, Kind: KindLog}, Name: log.Name, File: log.Name, Created: run.Created})
 	if r == nil {
 		return err
 	}
@@ -134,7 +134,8 @@ func (b *batch) nextRevision(p *project, old *Record, fresh Record) (r *Record, 
 	if old != nil {
 		return new(*old), nil
 	}
-	fresh.Project, fresh.ID, fresh.Version, fresh.Source = p.Name, nameID(fresh.Name), uuid.New(), uuid.New()
+	fresh.Labels = p.share(Labels{Project: p.Name, Subject: fresh.Subject, Kind: fresh.Kind})
+	fresh.ID, fresh.Version, fresh.Source = nameID(fresh.Name), uuid.New(), uuid.New()
 	_, isDamaged := p.damaged[fresh.ref()]
 	if spent, err := b.spent(fresh.ref()); err != nil || spent || isDamaged {
 		return nil, err

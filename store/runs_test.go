@@ -71,7 +71,7 @@ func TestMigrationSurvivesACrashAtAnyCommit(t *testing.T) {
 			p, _ := w.edit(DefaultProject)
 			for _, stream := range []string{"stdout", "stderr"} {
 				name := fmt.Sprintf("%s_%08d.txt", stream, n)
-				r, err := w.nextRevision(p, nil, Record{Kind: KindLog, Name: name, File: name, Subject: "ann", Created: InstantOf(w.now), Updated: InstantOf(w.now), Bytes: 50})
+				r, err := w.nextRevision(p, nil, Record{Labels: &Labels{Subject: "ann", Kind: KindLog}, Name: name, File: name, Created: InstantOf(w.now), Updated: InstantOf(w.now), Bytes: 50})
 				if err != nil {
 					return err
 				}

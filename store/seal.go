@@ -37,12 +37,11 @@ func unsealRecord(ref string, value []byte, slots slotTable) *Record {
 	if !ok {
 		return nil
 	}
-	r := &Record{Project: refProject(ref), ID: refID(ref), key: key}
+	r := &Record{Labels: &Labels{Project: refProject(ref)}, ID: refID(ref), key: key}
 	text, err := key.aead().Open(nil, nil, value[slotPrefix:], []byte(ref))
 	if err != nil || json.Unmarshal(text, r) != nil {
 		return nil
 	}
-	r.shareStrings()
 	return r
 }
 

@@ -39,8 +39,7 @@ type project struct {
 	// damaged holds the records that damage has made unreadable, by ref.
 	damaged map[string]pendingDelete
 
-	byID      *index // all: class, id
-	byKind    *index // artifacts: kind, id
+	byID      *index // all: class, kind, id
 	bySubject *index // all: subject, kind, id
 	byName    *index // artifacts: name, subject, id
 	byExpiry  *index // artifacts: expiry, id
@@ -113,8 +112,32 @@ func (p *project) remove(r *Record) {
 	p.noteLogless(r)
 }
 
+// share returns the copy of some labels that the project's records have, if one of the first of that subject and kind has it.
+func (p *project) share(labels Labels) *Labels {
+	const mostTried = 16
+	shared, tried := &labels, 0
+	p.bySubject.AscendGreaterOrEqual(&Record{Labels: &labels}, func(r *Record) bool {
+		if *r.Labels == labels {
+			shared = r.Labels
+			return false
+		}
+		tried++
+		return tried < mostTried && r.Subject == labels.Subject
+	})
+	return shared
+}
+
+func (p *project) find(kind Kind, id uuid.UUID) (*Record, bool) {
+	return p.byID.Get(&Record{Labels: &Labels{Kind: kind}, ID: id})
+}
+
 // artifact finds an artifact, expired or not.
-func (p *project) artifact(id uuid.UUID) (*Record, bool) { return p.byID.Get(&Record{ID: id}) }
+func (p *project) artifact(id uuid.UUID) (*Record, bool) {
+	if r, found := p.find(KindFile, id); found {
+		return r, true
+	}
+	return p.find(KindState, id)
+}
 
 // latest finds the current version of a record.
 func (p *project) latest(r *Record) (*Record, bool) { return p.byID.Get(r) }

@@ -109,7 +109,29 @@ func wantError(t *testing.T, err, kind error) {
 }
 
 func TestRecordFillsItsSizeClass(t *testing.T) {
-	if size := unsafe.Sizeof(Record{}); size > 256 {
-		t.Errorf("a record takes %d bytes, so Go allocates 288 or more for each", size)
+	if size := unsafe.Sizeof(Record{}); size > 208 {
+		t.Errorf("a record takes %d bytes, so Go allocates 224 or more for each", size)
+	}
+}
+
+func TestRecordsShareTheirLabels(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	for _, author := range []uuid.UUID{{1}, {2}, {1}, {2}} {
+		_, _, err := b.Put(Actor{Project: DefaultProject, Principal: author}, Put{ID: uuid.New(), Subject: "ann", Kind: KindFile})
+		check(t, err)
+	}
+	for _, when := range []string{"as they are put", "after a start"} {
+		page, _, err := b.List(DefaultProject, Query{})
+		check(t, err)
+		authors := map[*Labels]uuid.UUID{}
+		for _, r := range page {
+			authors[r.Labels] = r.Author
+		}
+		if len(authors) != 2 {
+			t.Errorf("%s, four records of two authors have the labels %v", when, authors)
+		}
+		check(t, b.Close())
+		b.open()
 	}
 }

@@ -194,7 +194,7 @@ func (x *Index) index(by store.Actor, run store.Run, logs []store.LogState, p pa
 	for _, log := range logs {
 		// The index leaves out a log that was deleted or erased before, and no later erasure would find its file.
 		if _, missing := x.store.Log(by.Project, log.Name); errors.Is(missing, store.ErrNotFound) {
-			err = errors.Join(err, x.removeLog(&store.Record{Project: by.Project, Name: log.Name, Log: &log.Log}, true, p))
+			err = errors.Join(err, x.removeLog(&store.Record{Labels: &store.Labels{Project: by.Project}, Name: log.Name, Log: &log.Log}, true, p))
 		}
 	}
 	return err

@@ -65,7 +65,7 @@ func (x *Index) shredLog(project string, side logdir.SideRecord, log logdir.Log,
 	} else if err != nil {
 		return err
 	}
-	return x.removeLog(&store.Record{Project: project, Name: log.Name, Log: &place}, true, p)
+	return x.removeLog(&store.Record{Labels: &store.Labels{Project: project}, Name: log.Name, Log: &place}, true, p)
 }
 
 // retryStuckRuns serves the runs that were erased before the index had them, which the store knows nothing of.
