@@ -31,6 +31,9 @@ type recorder struct {
 	// maskedLabel is the command without its secrets, whatever the request says about masking output.
 	maskedLabel func() string
 
+	// outgrowing is held by the stream that is passing its budget.
+	outgrowing sync.Mutex
+
 	mu   sync.Mutex
 	run  history.Run
 	side *logdir.SideWriter // nil while the run is not recorded

@@ -75,14 +75,22 @@ func (s *saver) masks() (count int) {
 	return count
 }
 
+// close also frees the relays, whose memory a large reply needs.
 func (s *saver) close() {
 	s.closed = true
 	for _, masker := range s.maskers {
 		_ = masker.Close()
 	}
-	if s.toLog.wait(); s.log == nil {
-		return
+	s.toLog.disconnect()
+	if s.log != nil {
+		s.closeLog()
 	}
+	if s.preview != nil {
+		s.toPreview.disconnect()
+	}
+}
+
+func (s *saver) closeLog() {
 	s.log.Close()
 	s.log.End.Masked = s.masks()
 	s.recorder.noteLog(s.log)
@@ -100,8 +108,6 @@ func (s *saver) close() {
 // dropPreview frees the memory of a stream that has ended and made its reply, before another stream makes its own.
 func (s *saver) dropPreview() {
 	if s != nil && s.closed {
-		s.toLog.disconnect()
-		s.toPreview.disconnect()
 		s.preview = nil
 	}
 }
@@ -113,9 +119,5 @@ func (s *saver) render(o preview.Options) string {
 	}
 	s.toLog.wait()
 	s.toPreview.wait()
-	if o.Final {
-		s.toLog.disconnect()
-		s.toPreview.disconnect()
-	}
 	return s.preview.Render(o)
 }

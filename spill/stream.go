@@ -57,9 +57,7 @@ func (s *stream) take(source int, p []byte) {
 	s.lines += int64(bytes.Count(p, []byte{'\n'}))
 	s.midLine = p[len(p)-1] != '\n'
 	if !s.over && s.bytes > s.holdLimit() {
-		s.visible = onlyStart(s.visible, s.echo.limit+1)
-		s.save()
-		s.held, s.over = onlyStart(s.held, 0), true
+		s.outgrow()
 	}
 	if s.saving != nil {
 		s.saving.write(source, p)
@@ -78,6 +76,18 @@ func (s *stream) take(source int, p []byte) {
 			s.masker = mask.NewWriter(writerFunc(s.show), s.recorder.secrets(), mask.Standing)
 		}
 		_, _ = s.masker.Write(p)
+	}
+}
+
+// outgrow moves the held output to the log and the preview. It is in memory twice meanwhile, so a run's streams take turns.
+func (s *stream) outgrow() {
+	s.recorder.outgrowing.Lock()
+	defer s.recorder.outgrowing.Unlock()
+	s.visible = onlyStart(s.visible, s.echo.limit+1)
+	s.save()
+	s.held, s.over = onlyStart(s.held, 0), true
+	if s.echo.limit == 0 {
+		s.masker = nil // only the preview is shown from now on, and a masker's tables are large
 	}
 }
 

@@ -44,7 +44,8 @@ type Options struct {
 func (b *Builder) Render(o Options) string {
 	budget := min(cmp.Or(o.Budget, b.budget), b.budget)
 	pages := append(b.kept.pages(), b.open)
-	rows := b.makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, false)
+	makeRows := func(decode bool) []row { return b.makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, decode) }
+	rows := makeRows(false)
 
 	f := b.frame(o, pages, rows)
 	if text, fits := f.whole(rows, budget); fits {
@@ -58,22 +59,21 @@ func (b *Builder) Render(o Options) string {
 	}
 	isSuccess := !o.Failed && !o.Read && !o.Unknown
 	decodes := (o.Failed || isSuccess) && slices.ContainsFunc(rows, b.isDecodable)
-	if o.Failed {
-		if decodes {
-			b.collectIfLarge()
-			rows = b.makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, true)
-		}
-		b.dropPagesIf(o.Final)
-		return f.explained(rows, budget)
-	}
-	decoded := rows
 	if decodes {
 		b.collectIfLarge()
-		decoded = b.makeRows(linesOf(pages, int64(o.OmitHead)), budget, o, nil, true)
+		rows = makeRows(true)
+	}
+	passed := isSuccess && isPassingReport(rows)
+	if decodes && !o.Failed && !passed {
+		b.collectIfLarge()
+		rows = makeRows(false) // again, because the two sets together would take twice the memory
 	}
 	b.dropPagesIf(o.Final)
-	if isSuccess && isPassingReport(decoded) {
-		return f.summarised(decoded, budget)
+	switch {
+	case o.Failed:
+		return f.explained(rows, budget)
+	case passed:
+		return f.summarised(rows, budget)
 	}
 	return f.withEnds(rows, budget, o, b.outline.with(b.open))
 }
