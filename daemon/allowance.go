@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"math"
 	"sync"
 
 	"github.com/google/uuid"
@@ -13,7 +12,7 @@ import (
 
 // The sizes of a reply that decide how it waits for memory.
 const (
-	// smallReply and less is never refused: it costs about what any request does.
+	// smallReply and less takes nothing from a pool: it costs about what any request does.
 	smallReply = 128 << 10
 	// mediumReply and less has a pool of its own, so that it never queues behind a large one.
 	mediumReply = 1 << 20
@@ -28,11 +27,12 @@ func costToMake(size int) int64 { return int64(size)*7/2 + replyOverhead }
 // costToRelay is the memory for a reply that a supervisor has made.
 func costToRelay(size int) int64 { return int64(size) + replyOverhead }
 
-// memoryAllowance bounds the memory of the requests that need more of it for a larger max_output_size.
+// memoryAllowance bounds the memory of spills, and of the requests that need more of it for a larger max_output_size.
 type memoryAllowance struct {
 	medium, large *memoryPool
-	// smallSpills has shares but no total, so that no credential's ordinary spills wait for another's.
-	smallSpills *memoryPool
+	// openSpills is for those with a small reply whose bodies are still coming, which may take for ever.
+	// arrivedSpills is for short ones that have come whole, so that they never queue behind those.
+	openSpills, arrivedSpills *spillTurns
 }
 
 func newMemoryAllowance() *memoryAllowance {
@@ -40,9 +40,10 @@ func newMemoryAllowance() *memoryAllowance {
 	largest := costToMake(spill.MaxBudget)
 	share := largest + costToRelay(2*spill.MaxBudget+smallReply)
 	return &memoryAllowance{
-		medium:      newMemoryPool(40<<20, 30<<20),
-		large:       newMemoryPool(share+largest, share),
-		smallSpills: newMemoryPool(math.MaxInt64, 64<<20),
+		medium:        newMemoryPool(40<<20, 30<<20),
+		large:         newMemoryPool(share+largest, share),
+		openSpills:    newSpillTurns(32),
+		arrivedSpills: newSpillTurns(16),
 	}
 }
 

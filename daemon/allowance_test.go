@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -99,52 +100,77 @@ func TestWaitForMemoryEndsWithItsCaller(t *testing.T) {
 	})
 }
 
-func TestBurstOfSmallSpillsTakesTurnsAndIsNeverRefused(t *testing.T) {
+// spillOf reserves for a body of some size, and checks that it can then be read whole.
+func spillOf(t *testing.T, d *daemon, credential uuid.UUID, size, budget int, chunked bool) (*call, error) {
+	t.Helper()
+	text := strings.Repeat("x", size)
+	c := callOf(credential, iotest.DataErrReader(strings.NewReader(text))) // as net/http gives a body of known length
+	if !chunked {
+		c.request.ContentLength = int64(size)
+	}
+	output, err := d.reserveForOutput(c, budget)
+	if got, _ := io.ReadAll(output); string(got) != text {
+		t.Errorf("read %d bytes of %d", len(got), size)
+	}
+	return c, err
+}
+
+func TestOpenSpillsAreBoundedAndStarveNoOtherCredential(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, busy, body := &daemon{gate: newGate()}, uuid.New(), strings.Repeat("x", 1<<20)
-		waitOf := func(credential uuid.UUID, length int64) time.Duration {
-			c, began := callOf(credential, strings.NewReader(body)), time.Now()
-			c.request.ContentLength = length
-			if _, err := d.reserveForOutput(c, spill.DefaultBudget); err != nil {
+		d, busy, other, began := &daemon{gate: newGate()}, uuid.New(), uuid.New(), time.Now()
+		open := func(credential uuid.UUID, size int) *call {
+			c, err := spillOf(t, d, credential, size, spill.DefaultBudget, true)
+			if err != nil {
 				t.Fatal(err)
 			}
-			return time.Since(began)
+			return c
 		}
-		for i := range 31 {
-			if waitOf(busy, 1<<20) > 0 {
-				t.Fatalf("spill %d waits", i)
+		for range ownTurns + cap(d.gate.memory.openSpills.shared) {
+			open(busy, 20_000)
+		}
+		open(busy, 100)
+		first := open(other, 20_000)
+		for range ownTurns - 1 {
+			open(other, 20_000)
+		}
+		if time.Since(began) > 0 {
+			t.Errorf("a short body, or another credential, waited for %v", time.Since(began))
+		}
+		if _, err := spillOf(t, d, busy, 20_000, spill.DefaultBudget, true); !errors.Is(err, api.RateLimited) || time.Since(began) != memoryWait {
+			t.Errorf("after %v, one more stream got %v", time.Since(began), err)
+		}
+		time.AfterFunc(time.Second, first.release)
+		open(other, 20_000)
+	})
+}
+
+func TestShortOutputNeedsNoPoolWhateverItsBudget(t *testing.T) {
+	withStalledSpill(t, func(t *testing.T, d *daemon, stalled *call) {
+		for _, chunked := range []bool{false, true} {
+			if _, err := spillOf(t, d, stalled.credential.ID, 16<<10, spill.MaxBudget, chunked); err != nil {
+				t.Errorf("a short body, chunked %v: %v", chunked, err)
 			}
 		}
-		if waited := waitOf(busy, 1<<20); waited != memoryWait {
-			t.Errorf("the spill beyond the share waits for %v", waited)
-		}
-		if waitOf(busy, -1)+waitOf(busy, 100)+waitOf(uuid.New(), 1<<20) > 0 {
-			t.Error("a live stream, a short body or another credential waits")
+		if _, err := spillOf(t, d, stalled.credential.ID, 20_000, spill.MaxBudget, true); !errors.Is(err, api.RateLimited) {
+			t.Errorf("a long one: %v", err)
 		}
 	})
 }
 
-func TestShortOutputHoldsNoMemoryWhateverItsBudget(t *testing.T) {
-	long := strings.Repeat("x", 2*smallReply)
-	for name, c := range map[string]struct {
-		text            string
-		chunked, toHold bool
-	}{
-		"short":          {text: long[:16<<10]},
-		"short, chunked": {text: "x", chunked: true},
-		"long":           {text: long, toHold: true},
-		"long, chunked":  {text: long, chunked: true, toHold: true},
-	} {
-		d, spiller := &daemon{gate: newGate()}, callOf(uuid.New(), strings.NewReader(c.text))
-		if c.chunked {
-			spiller.request.ContentLength = -1
+func TestSpillThatHasHardlyBegunHoldsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		body, sender := io.Pipe()
+		defer sender.Close()
+		d, c := &daemon{gate: newGate()}, callOf(uuid.New(), body)
+		go func() { _, _ = d.reserveForOutput(c, spill.DefaultBudget) }()
+		for _, step := range []struct {
+			more  int
+			holds bool
+		}{{spill.DefaultBudget, false}, {1, true}} {
+			_, _ = sender.Write(make([]byte, step.more))
+			if synctest.Wait(); (c.releaseMemory != nil) != step.holds {
+				t.Fatalf("after %d more bytes, holding memory is not %v", step.more, step.holds)
+			}
 		}
-		output, err := d.reserveForOutput(spiller, spill.MaxBudget)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, _ := io.ReadAll(output); string(got) != c.text || (spiller.releaseMemory != nil) != c.toHold {
-			t.Errorf("%s: read %d bytes of %d; holds memory: %v", name, len(got), len(c.text), spiller.releaseMemory != nil)
-		}
-	}
+	})
 }

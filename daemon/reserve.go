@@ -40,36 +40,26 @@ func (d *daemon) reserveToRelay(c *call, size int) error {
 	return nil
 }
 
-// reserveForOutput is reserveToMake for a body that streams output, which it returns.
-// A body that is short, or has hardly begun, holds no memory whatever its budget.
+// reserveForOutput waits for the memory to capture a body that streams output, which it returns. A body that has hardly begun holds none.
 func (d *daemon) reserveForOutput(c *call, budget int) (io.Reader, error) {
 	const hardlyBegun = 16 << 10
+	lookahead := min(hardlyBegun, budget+1) // a live stream's log starts once it is over its budget
 	if length := c.request.ContentLength; length >= 0 {
-		budget = int(min(int64(budget), length))
-	}
-	if budget <= smallReply {
-		if c.request.ContentLength > hardlyBegun {
-			d.paceSmallSpill(c, budget)
-		}
-		return c.output(), nil
+		lookahead, budget = hardlyBegun, int(min(int64(budget), length))
 	}
 	// An error is left for the next read, so that what came before it is kept.
 	output := &stickyReader{from: c.output()}
-	start, _ := io.ReadAll(io.LimitReader(output, hardlyBegun))
-	if output.err == nil {
-		if err := d.reserveToMake(c, budget); err != nil {
-			return nil, err
-		}
+	start, _ := io.ReadAll(io.LimitReader(output, int64(lookahead)))
+	var err error
+	switch {
+	case output.err != nil:
+		err = d.awaitTurn(c, d.gate.memory.arrivedSpills)
+	case budget <= smallReply:
+		err = d.awaitTurn(c, d.gate.memory.openSpills)
+	default:
+		err = d.reserveToMake(c, budget)
 	}
-	return io.MultiReader(bytes.NewReader(start), output), nil
-}
-
-// paceSmallSpill makes a burst of spills take turns, since each keeps about 2 MiB whatever its budget. It is only for a body of known
-// length, which will soon have come: a live stream would hold its turn for as long as its command runs. After memoryWait it goes ahead anyway.
-func (d *daemon) paceSmallSpill(c *call, budget int) {
-	ctx, cancel := context.WithTimeout(c.ctx(), memoryWait)
-	defer cancel()
-	c.releaseMemory, _ = d.gate.memory.smallSpills.take(ctx, c.credential.ID, costToMake(budget))
+	return io.MultiReader(bytes.NewReader(start), output), err
 }
 
 // stickyReader repeats its reader's first error.
@@ -85,15 +75,26 @@ func (r *stickyReader) Read(p []byte) (n int, _ error) {
 	return n, r.err
 }
 
-func (d *daemon) reserve(c *call, pool *memoryPool, cost int64, longest time.Duration) (err error) {
+func (d *daemon) reserve(c *call, pool *memoryPool, cost int64, longest time.Duration) error {
+	take := func(ctx context.Context) (func(), error) { return pool.take(ctx, c.credential.ID, cost) }
+	return d.awaitMemory(c, take, longest, "other large replies held the daemon's memory for %v; a smaller max_output_size needs less")
+}
+
+func (d *daemon) awaitTurn(c *call, turns *spillTurns) error {
+	take := func(ctx context.Context) (func(), error) { return turns.take(ctx, c.credential.ID) }
+	return d.awaitMemory(c, take, memoryWait, "the daemon has as many spills open as its memory allows, and none gave way within %v; end some, or send this one later")
+}
+
+// awaitMemory gives take some time to succeed. The refusal is a format for that time.
+func (d *daemon) awaitMemory(c *call, take func(context.Context) (release func(), err error), longest time.Duration, refusal string) (err error) {
 	ctx, cancel := context.WithTimeout(c.ctx(), longest)
 	defer cancel()
-	c.releaseMemory, err = pool.take(ctx, c.credential.ID, cost)
+	c.releaseMemory, err = take(ctx)
 	switch {
 	case err != nil && d.isStopping():
 		return errStopping()
 	case err != nil:
-		return api.RateLimited.Errorf("other large replies held the daemon's memory for %v; a smaller max_output_size needs less", longest)
+		return api.RateLimited.Errorf(refusal, longest)
 	case !c.authenticated():
 		return errRevoked()
 	}

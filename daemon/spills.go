@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"spillway/spill"
 	"spillway/store"
@@ -24,13 +25,14 @@ func (d *daemon) spill(c *call) error {
 			return err
 		}
 	}
+	started := time.Now()
 	output, err := d.reserveForOutput(c, request.Budget())
 	if err != nil {
 		return err
 	}
 	leave, serial := d.gate.enterSpill()
 	defer leave()
-	spilled, err := d.runs.Capture(c.Actor, output, spill.Spec{Request: request, Text: true, StoreOnly: denied != nil, Serial: serial})
+	spilled, err := d.runs.Capture(c.Actor, output, spill.Spec{Request: request, Started: started, Text: true, StoreOnly: denied != nil, Serial: serial})
 	if err == nil {
 		c.reply(http.StatusOK, spilled)
 	}

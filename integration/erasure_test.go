@@ -1,9 +1,12 @@
 package integration
 
 import (
+	"bufio"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"syscall"
@@ -127,4 +130,25 @@ func TestErasureTakesALogWhoseSideRecordIsEmpty(t *testing.T) {
 	b.Shell("truncate -s 0 " + b.Data.Logs("default").Path(".pending") + "/*")
 	equal(t, "clean", rig.JSON[api.ErasureReply](b, "erase", "--subject", "ann").Clean, true)
 	equal(t, "the file is gone", b.Shell("test -e "+file).Status, 1)
+}
+
+// The daemon reads the start of a body, and may wait for memory, before it begins the capture.
+func TestErasureCoversASpillThatHasHardlyBegun(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	b.Serve()
+	conn, body := b.Dial(), sequence(9000)
+	fmt.Fprintf(conn, "POST /v1/spills?data_subject_id=ann HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", b.Token(), len(body))
+	replies := bufio.NewReader(conn)
+	next := func() int {
+		reply, err := http.ReadResponse(replies, nil)
+		rig.Check(t, err)
+		defer reply.Body.Close()
+		return reply.StatusCode
+	}
+	equal(t, "the first reply", next(), http.StatusContinue)
+	b.Must("erase", "--subject", "ann")
+	fmt.Fprint(conn, body)
+	equal(t, "the last reply", next(), http.StatusOK)
+	equal(t, "logs", len(b.Data.Logs("default").Names()), 0)
 }

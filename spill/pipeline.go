@@ -30,7 +30,7 @@ func (p *pipeline) addStream(name string, sources int) (*stream, []io.Writer) {
 
 // connect starts copying a source.
 func (p *pipeline) connect(source io.Reader, to io.Writer) {
-	p.pumps = append(p.pumps, startPump(source, to))
+	p.pumps = append(p.pumps, startPump(source, to, p.spec.Serial))
 }
 
 // wait returns once every source has ended.

@@ -19,7 +19,8 @@ const (
 
 // copyStream is io.Copy for a writer that cannot fail. It takes a large buffer and a
 // large pipe only for bulk output, since all of a user's pipes share one allowance.
-func copyStream(to io.Writer, from io.Reader) error {
+// If serial is set it takes neither, and the maskers' buffers then stay small too.
+func copyStream(to io.Writer, from io.Reader, serial bool) error {
 	buffer := make([]byte, firstRead)
 	for {
 		n, err := from.Read(buffer)
@@ -29,7 +30,7 @@ func copyStream(to io.Writer, from io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		if n == firstRead && len(buffer) == firstRead {
+		if !serial && n == firstRead && len(buffer) == firstRead {
 			buffer = make([]byte, bulkRead)
 			if pipe, ok := from.(*os.File); ok {
 				withDescriptor(pipe, func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, bulkPipe) })
@@ -52,9 +53,9 @@ type pump struct {
 	done chan error
 }
 
-func startPump(from io.Reader, to io.Writer) *pump {
+func startPump(from io.Reader, to io.Writer, serial bool) *pump {
 	p := &pump{from, to, make(chan error, 1)}
-	go func() { p.done <- copyStream(to, from) }()
+	go func() { p.done <- copyStream(to, from, serial) }()
 	return p
 }
 

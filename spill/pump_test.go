@@ -40,7 +40,7 @@ func BenchmarkBareCapture(b *testing.B) {
 		pipe, err := cat.StdoutPipe()
 		must(err)
 		must(cat.Start())
-		must(copyStream(log, pipe))
+		must(copyStream(log, pipe, false))
 		must(cat.Wait())
 		log.Close()
 		ours += time.Since(began)

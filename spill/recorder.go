@@ -46,7 +46,7 @@ type recorder struct {
 func newRecorder(spec Spec, host Host, cwd string) *recorder {
 	r := &recorder{
 		spec: spec, host: host, limits: sync.OnceValue(host.Limits),
-		run: history.Run{ID: cmp.Or(spec.ID, history.NewID()), Subject: spec.DataSubject(), Session: spec.Session, Cwd: cwd, Started: time.Now(), TTY: spec.TTY},
+		run: history.Run{ID: cmp.Or(spec.ID, history.NewID()), Subject: spec.DataSubject(), Session: spec.Session, Cwd: cwd, Started: cmp.Or(spec.Started, time.Now()), TTY: spec.TTY},
 	}
 	found := sync.OnceValues(func() (mask.Secrets, []string) { return findSecrets(spec) })
 	r.secrets = func() mask.Secrets { secrets, _ := found(); return secrets }

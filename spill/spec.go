@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"syscall"
+	"time"
 
 	"spillway/spill/history"
 	"spillway/spill/logdir"
@@ -20,6 +21,8 @@ type Spec struct {
 	Eval *Span
 	// ID, if set, is the run's, so that two reports of one command make one run.
 	ID string
+	// Started, if set, is when the output began to come, if that was before its capture. An erasure since then covers it.
+	Started time.Time `json:",omitzero"`
 	// ReplyFile, if set, turns the reply of Capture into a file for the spill_dir, for a reader that takes only files.
 	ReplyFile func(reply string) string
 	// Whole, if larger than the budget, is the size up to which a successful command's output still passes whole.
@@ -34,7 +37,7 @@ type Spec struct {
 	Text bool
 	// StoreOnly ignores DirVariable, for a caller that may not choose where a log goes.
 	StoreOnly bool
-	// Serial is for a process with no core to spare. Masking, writing and scanning then take turns, and need no queues between them.
+	// Serial is for a process with no core to spare. Masking, writing and scanning then take turns, and need no queues between them, nor large reads.
 	Serial bool
 }
 

@@ -60,18 +60,23 @@ func BenchmarkLargestBudget(b *testing.B) {
 		})
 	}
 	everyWay := []string{farOver, farOver + "; exit 1", mostKept, justUnder}
-	measure("logs", logs, everyWay)
-	measure("seq", numbered("%d\n"), everyWay)
-	measure("yes", []byte("y\n"), everyWay)
-	measure("one-line", []byte("x"), everyWay)
-	measure("binary", binary, everyWay)
+	onBoth := func(line string) string { return line + " >&2 & " + line + "; wait" }
+	bothStreams := []string{onBoth(farOver), onBoth(farOver) + "; exit 1", onBoth(justUnder)}
+	measureKind := func(name string, text []byte) {
+		measure(name, text, everyWay)
+		measure(name+"-both-streams", text, bothStreams)
+	}
+	measureKind("logs", logs)
+	measureKind("seq", numbered("%d\n"))
+	measureKind("yes", []byte("y\n"))
+	measureKind("one-line", []byte("x"))
+	measureKind("binary", binary)
 	// A long line, which has a row to itself, makes the preview decode them all.
-	measure("json-lines", append(fmt.Appendf(nil, `{"Output":"%05000d"}`+"\n", 0), numbered(`{"level":"info","message":"request %d was handled in good time"}`+"\n")...), everyWay)
-	measure("all-escapes", []byte("\x1b[31m\x1b[2K\r"), everyWay)
-	measure("all-errors", numbered("main.c:%d:1: error: expected ';' before 'return'\n"), everyWay)
+	measureKind("json-lines", append(fmt.Appendf(nil, `{"Output":"%05000d"}`+"\n", 0), numbered(`{"level":"info","message":"request %d was handled in good time"}`+"\n")...))
+	measureKind("all-escapes", []byte("\x1b[31m\x1b[2K\r"))
+	measureKind("all-errors", numbered("main.c:%d:1: error: expected ';' before 'return'\n"))
 	measure("logs-json", logs, everyWay, "--json")
 	measure("logs-wait", logs, everyWay, "--wait", "10m")
-	measure("logs-both-streams", logs, []string{farOver + " >&2 & " + farOver + "; wait", justUnder + " >&2 & " + justUnder + "; wait"})
 }
 
 // peakOfRun returns the peak of `spillway run` or, if that is higher, of the supervisor that it starts.
@@ -117,6 +122,9 @@ func BenchmarkLargeRequests(b *testing.B) {
 	mixed := func(box *rig.Box, c *client.Client, budget int) error {
 		return spill(box, c, min(budget, []int{budget, 1 << 20, 200 << 10}[turn.Add(1)%3]))
 	}
+	everySize := func(box *rig.Box, c *client.Client, budget int) error {
+		return spill(box, c, min(budget, []int{budget, 1 << 20, 128 << 10}[turn.Add(1)%3]))
+	}
 	read := func(_ *rig.Box, c *client.Client, budget int) error {
 		_, err := client.Call(b.Context(), c, api.ReadLog, api.Read{LogRef: api.LogRef{Log: api.LastLog}, MaxOutputSize: budget})
 		return err
@@ -134,6 +142,7 @@ func BenchmarkLargeRequests(b *testing.B) {
 		{"10-spills-5-tokens", 5, 10, spill},
 		{"500-spills-5-tokens", 5, 500, spill},
 		{"60-mixed-spills-5-tokens", 5, 60, mixed},
+		{"500-spills-of-every-size-5-tokens", 5, 500, everySize},
 		{"10-reads-5-tokens", 5, 10, read},
 		{"10-commands-5-tokens", 5, 10, run},
 	} {
@@ -143,13 +152,8 @@ func BenchmarkLargeRequests(b *testing.B) {
 				daemon := box.Serve()
 				defer box.Must("stop")
 				box.Must("run", "--", "cat", repeat(box, "output", output, int64(len(output))))
-				var clients []*client.Client
-				for range load.tokens {
-					issued := rig.Call(box, box.Client(), api.IssueCredential, api.Grant{Access: "agent", Exec: true})
-					clients = append(clients, box.ClientWith(client.Config{Token: issued.Token}))
-				}
-				requests := load.requests
-				if budget == defaultBudget { // none would be refused, and they would fill the disk
+				clients, requests := agents(box, load.tokens), load.requests
+				if budget == defaultBudget { // they would fill the disk
 					requests = min(requests, 10)
 				}
 				var refused atomic.Int64
@@ -169,6 +173,55 @@ func BenchmarkLargeRequests(b *testing.B) {
 			})
 		})
 	}
+}
+
+// BenchmarkOpenSpills is the daemon's peak memory while five tokens hold 500 chunked spills open, at the default budget.
+func BenchmarkOpenSpills(b *testing.B) {
+	const tokens, spills = 5, 500
+	logs := sampleLogs(b)
+	output := bytes.Repeat(logs, 1+2<<20/len(logs))
+	// The last is more than a preview keeps.
+	for _, size := range []int{1000, 2 << 20} {
+		b.Run(fmt.Sprintf("after-%d-bytes", size), func(b *testing.B) {
+			box := rig.New(b)
+			daemon := box.Serve()
+			clients := agents(box, tokens)
+			var refused atomic.Int64
+			var sent, answered sync.WaitGroup
+			var senders []io.Closer
+			for i := range spills {
+				body, sender := io.Pipe()
+				senders = append(senders, sender)
+				sent.Go(func() { _, _ = sender.Write(output[:size]) }) // a refusal ends it
+				answered.Go(func() {
+					defer body.Close()
+					if _, err := clients[i%tokens].Spill(b.Context(), body, nil); errors.Is(err, api.RateLimited) {
+						refused.Add(1)
+					} else if err != nil {
+						b.Error(err)
+					}
+				})
+			}
+			sent.Wait()
+			time.Sleep(time.Second) // for the daemon to read what the sockets hold
+			for _, sender := range senders {
+				sender.Close()
+			}
+			answered.Wait()
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(refused.Load()), "refused")
+			b.ReportMetric(memoryMiB(daemon.Process.Pid, "VmHWM"), "peak-MiB")
+		})
+	}
+}
+
+// agents returns clients that each have a token of their own.
+func agents(box *rig.Box, count int) (clients []*client.Client) {
+	for range count {
+		issued := rig.Call(box, box.Client(), api.IssueCredential, api.Grant{Access: "agent", Exec: true})
+		clients = append(clients, box.ClientWith(client.Config{Token: issued.Token}))
+	}
+	return clients
 }
 
 // BenchmarkSpillAmongLogs has no daemon, and is against a spill among no logs. Each
