@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"spillway/daemon/api"
 	"spillway/spill"
@@ -29,13 +30,15 @@ func (d *daemon) spill(c *call) error {
 			return err
 		}
 	}
+	started := time.Now()
 	output, err := d.reserveForOutput(c, request.Budget())
 	if err != nil {
 		return err
 	}
 	leave, serial := d.gate.enterSpill()
 	defer leave()
-	spilled, err := d.runs.Capture(c.Actor, output, spill.Spec{Request: request, Label: query.Name, Text: true, StoreOnly: denied != nil, Serial: serial}, query.ExitCode)
+	spec := spill.Spec{Request: request, Label: query.Name, Started: started, Text: true, StoreOnly: denied != nil, Serial: serial}
+	spilled, err := d.runs.Capture(c.Actor, output, spec, query.ExitCode)
 	if err == nil {
 		c.reply(http.StatusOK, spilled)
 	}

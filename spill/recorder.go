@@ -31,6 +31,9 @@ type recorder struct {
 	// maskedLabel is the command without its secrets, whatever the request says about masking output.
 	maskedLabel func() string
 
+	// outgrowing is held by the stream that is passing its budget.
+	outgrowing sync.Mutex
+
 	mu   sync.Mutex
 	run  history.Run
 	side *logdir.SideWriter // nil while the run is not recorded
@@ -43,7 +46,7 @@ type recorder struct {
 func newRecorder(spec Spec, host Host, cwd string) *recorder {
 	r := &recorder{
 		spec: spec, host: host, limits: sync.OnceValue(host.Limits),
-		run: history.Run{ID: cmp.Or(spec.ID, history.NewID()), Subject: spec.DataSubject(), Session: spec.Session, Cwd: cwd, Started: time.Now(), TTY: spec.TTY},
+		run: history.Run{ID: cmp.Or(spec.ID, history.NewID()), Subject: spec.DataSubject(), Session: spec.Session, Cwd: cwd, Started: cmp.Or(spec.Started, time.Now()), TTY: spec.TTY},
 	}
 	found := sync.OnceValues(func() (mask.Secrets, []string) { return findSecrets(spec) })
 	r.secrets = func() mask.Secrets { secrets, _ := found(); return secrets }
