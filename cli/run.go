@@ -91,11 +91,11 @@ func run(c *cli.Context) error {
 		return err
 	}
 	var exit status
-	err = supervisor.Run(c.Context, task, supervisor.Foreground{Stdin: stdin, OneReader: c.Bool("json"), Reply: func(r spill.Result) error {
+	caller := supervisor.Foreground{Stdin: stdin, OneReader: c.Bool("json"), StopWithReader: c.Bool("request"), Reply: func(r spill.Result) error {
 		exit = status(r.Status)
 		return printResult(c, r)
-	}})
-	if err != nil {
+	}}
+	if err := supervisor.Run(c.Context, task, caller); err != nil {
 		return err
 	}
 	return exit

@@ -27,7 +27,7 @@ func (d *daemon) putArtifact(c *call, in api.Put) (api.PutReply, error) {
 		return api.PutReply{}, invalid(`content is required; "" is zero bytes`)
 	}
 	r, replayed, err := d.store.Put(c.Actor, store.Put{
-		ID: id, Expected: expected, Subject: in.Subject, Kind: store.Kind(in.Kind), Name: in.Name, Content: in.Content,
+		ID: id, Expected: expected, Subject: in.Subject, Kind: store.Kind(in.Kind), Name: in.Name, Content: in.Content, UniqueName: in.UniqueName,
 	})
 	if err != nil {
 		return api.PutReply{}, err

@@ -17,6 +17,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"spillway/daemon/api"
+	"spillway/store"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/openapi.json from the route table")
@@ -94,7 +95,7 @@ func (doc document) operation(r route) object {
 	}
 	operation := object{
 		"operationId": strings.ReplaceAll(strings.TrimPrefix(r.path[1:], "v1/"), "/", "_"),
-		"description": "Takes " + string(r.need) + " access.",
+		"description": describeRights(r),
 		"parameters":  parameters,
 		"responses":   doc.responses(r.gives),
 	}
@@ -102,6 +103,17 @@ func (doc document) operation(r route) object {
 		operation["requestBody"] = object{"required": true, "content": doc.content(r.takes, true)}
 	}
 	return operation
+}
+
+func describeRights(r route) string {
+	rights := "Takes " + string(r.need) + " access"
+	switch r.path {
+	case string(api.Exec):
+		rights += " and the exec right"
+	case string(api.KillJob), string(api.SendToJob), string(api.SignalJob):
+		rights += " and, except for a guest's own job, the exec right"
+	}
+	return rights + "."
 }
 
 func (doc document) responses(success body) object {
@@ -139,8 +151,17 @@ func (doc document) schemaOf(of reflect.Type) *jsonschema.Schema {
 	if err != nil {
 		doc.t.Fatal(err)
 	}
-	for _, field := range schema.Properties {
+	for name, field := range schema.Properties {
 		field.Description = "" // a field's tag is for the MCP server, whose defaults differ
+		if name == "kind" {
+			field.Enum = []any{store.KindFile, store.KindState}
+		}
+	}
+	switch of {
+	case reflect.TypeFor[api.Read](), reflect.TypeFor[api.LogRef](): // only a search may name no log
+		schema.Required = []string{"log"}
+	case reflect.TypeFor[api.ProjectSettings]():
+		schema.Required = []string{"name"}
 	}
 	return schema
 }

@@ -56,6 +56,21 @@ func TestRunTakesARequest(t *testing.T) {
 	holds(t, refused.Stderr, "timeout_ms")
 }
 
+func TestRequestedCommandEndsWithItsReader(t *testing.T) {
+	t.Parallel()
+	b := rig.New(t)
+	for _, wait := range []int{0, 600} {
+		run := b.Command("run", "--request")
+		run.Stdin = strings.NewReader(fmt.Sprintf(`{"command": "touch began%d; sleep 600", "wait": %[1]d}`, wait))
+		reply, err := run.StdoutPipe()
+		rig.Check(t, err)
+		rig.Check(t, run.Start())
+		rig.Eventually(t, "the command has begun", func() bool { return b.Shell(fmt.Sprint("test -e began", wait)).Status == 0 })
+		reply.Close()
+		holds(t, fmt.Sprint(run.Wait()), "terminated")
+	}
+}
+
 func TestSpillTakesANameAndAnExitCode(t *testing.T) {
 	t.Parallel()
 	b := rig.New(t)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -112,16 +113,7 @@ func (s *Store) Named(projectName, subject string, kind Kind, name string) (*Rec
 	if err := (Put{Subject: subject, Kind: kind, Name: name}).check(); err != nil {
 		return nil, err
 	}
-	find := func(p *project) (found *Record) {
-		p.byName.AscendGreaterOrEqual(&Record{Labels: &Labels{Subject: subject}, Name: name}, func(r *Record) bool {
-			same := r.Name == name && r.Subject == subject
-			if same && r.Kind == kind && !r.Expired(s.now()) && (found == nil || r.Created < found.Created) {
-				found = r
-			}
-			return same
-		})
-		return found
-	}
+	find := func(p *project) *Record { return p.artifactNamed(subject, kind, name, s.now()) }
 	p, err := s.projectToFind(projectName, find)
 	if err != nil {
 		return nil, err
@@ -130,4 +122,16 @@ func (s *Store) Named(projectName, subject string, kind Kind, name string) (*Rec
 		return found, nil
 	}
 	return nil, noArtifact()
+}
+
+// artifactNamed returns the oldest live artifact with a name, or nil.
+func (p *project) artifactNamed(subject string, kind Kind, name string, now time.Time) (found *Record) {
+	p.byName.AscendGreaterOrEqual(&Record{Labels: &Labels{Subject: subject}, Name: name}, func(r *Record) bool {
+		same := r.Name == name && r.Subject == subject
+		if same && r.Kind == kind && !r.Expired(now) && (found == nil || r.Created < found.Created) {
+			found = r
+		}
+		return same
+	})
+	return found
 }

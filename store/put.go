@@ -14,6 +14,8 @@ type Put struct {
 	Kind     Kind
 	Name     string
 	Content  []byte
+	// UniqueName refuses a create if the subject has an artifact of this kind and name.
+	UniqueName bool
 }
 
 // Put writes an artifact. A retry of the create or of the last update changes
@@ -72,6 +74,9 @@ func (b *batch) putTarget(p *project, put Put) (*Record, error) {
 	spent, err := b.spent(makeRef(artifactClass, put.ID, p.Name))
 	if known || spent {
 		return nil, refuse(ErrConflict, "this id was used before, and ids are single-use; pick a new one")
+	}
+	if put.UniqueName && p.artifactNamed(put.Subject, put.Kind, put.Name, b.now) != nil {
+		return nil, refuse(ErrConflict, "an artifact has this name already")
 	}
 	return nil, err
 }

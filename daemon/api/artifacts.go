@@ -30,6 +30,8 @@ type Put struct {
 	Kind            string  `json:"kind"`
 	Name            string  `json:"name,omitempty"`
 	Content         Content `json:"content"`
+	// UniqueName refuses a create if the subject has an artifact of this kind and name.
+	UniqueName bool `json:"unique_name,omitempty"`
 }
 
 // PutReply has Replayed set if the request was a retry, and changed nothing.

@@ -29,24 +29,15 @@ func (c *Client) Save(ctx context.Context, subject, kind, name string, content [
 }
 
 func (c *Client) saveNamed(ctx context.Context, put api.Put) (api.PutReply, error) {
-	labels := api.Find{Subject: put.Subject, Kind: put.Kind, Name: put.Name}
-	holder, err := Call(ctx, c, api.FindArtifact, labels)
-	if errors.Is(err, api.NotFound) {
-		put.ID = uuid.NewString()
-		created, failed := Call(ctx, c, api.PutArtifact, put)
-		if failed != nil {
-			return created, failed
-		}
-		// Another writer may have created the name at the same moment. The older artifact keeps it.
-		if holder, err = Call(ctx, c, api.FindArtifact, labels); err != nil || holder.ID == created.ID {
-			return created, nil //nolint:nilerr // the write has succeeded, whatever became of it since
-		}
-		_, err = Call(ctx, c, api.DeleteArtifact, api.Delete{ID: created.ID, ExpectedVersion: created.Version})
-	}
-	if err != nil {
+	holder, err := Call(ctx, c, api.FindArtifact, api.Find{Subject: put.Subject, Kind: put.Kind, Name: put.Name})
+	switch {
+	case errors.Is(err, api.NotFound):
+		put.ID, put.UniqueName = uuid.NewString(), true
+	case err != nil:
 		return api.PutReply{}, err
+	default:
+		put.ID, put.ExpectedVersion = holder.ID, holder.Version
 	}
-	put.ID, put.ExpectedVersion = holder.ID, holder.Version
 	return Call(ctx, c, api.PutArtifact, put)
 }
 

@@ -34,6 +34,8 @@ type Foreground struct {
 	Reply func(spill.Result) error
 	// OneReader is set if the reply to both streams goes to standard output.
 	OneReader bool
+	// StopWithReader stops the command once nobody reads standard output, as the socket does when its client hangs up.
+	StopWithReader bool
 }
 
 // Run runs a command as if this process, which must have nothing else to do, were that command. The command gets our
@@ -49,6 +51,9 @@ func Run(ctx context.Context, t Task, f Foreground) error {
 
 	ctx = proc.UntilSignal(ctx)
 	context.AfterFunc(ctx, func() { time.AfterFunc(lastResort, func() { proc.Raise(proc.SignalOf(ctx)) }) })
+	if f.StopWithReader {
+		onReaderGone(unix.Stdout, func() { _ = syscall.Kill(os.Getpid(), syscall.SIGTERM) })
+	}
 	handled := false
 	caller := f.caller(ctx)
 	caller.Reply = func(result spill.Result) error {
@@ -104,8 +109,17 @@ func (f Foreground) caller(ctx context.Context) spill.Caller {
 	return caller
 }
 
-// watchReader sends an event for each of the streams once nobody reads a descriptor, if that is a pipe or a socket.
+// watchReader sends an event for each of the streams once nobody reads a descriptor.
 func watchReader(fd int, events chan<- spill.Event, streams ...string) {
+	onReaderGone(fd, func() {
+		for _, stream := range streams {
+			events <- spill.Event{ReaderGone: stream}
+		}
+	})
+}
+
+// onReaderGone calls a function once nobody reads a descriptor, if that is a pipe or a socket.
+func onReaderGone(fd int, gone func()) {
 	var stat unix.Stat_t
 	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFIFO && stat.Mode&unix.S_IFMT != unix.S_IFSOCK {
 		return
@@ -120,9 +134,7 @@ func watchReader(fd int, events chan<- spill.Event, streams ...string) {
 				return
 			}
 		}
-		for _, stream := range streams {
-			events <- spill.Event{ReaderGone: stream}
-		}
+		gone()
 	}()
 }
 

@@ -38,17 +38,19 @@ def test_big_output_is_saved_read_searched_and_listed(s):
     log = result.stdout_artifact
     assert "error: the needle" in result.stdout
     assert s.logs.grep("NEEDLE", log, ignore_case=True).text == "9001:error: the needle\n"
-    assert s.logs.read(tail=2).text == "8999\n9000\n"
+    assert s.logs.read("last", tail=2).text == "8999\n9000\n"
     pages = [s.logs.read(log, bytes="0-")]
     while pages[-1].next:
         pages.append(s.logs.read(log, bytes=pages[-1].next.bytes))
     assert "".join(page.text for page in pages) == Path(log).read_text()
-    first = s.logs.grep("^900.$", max_matches=1)
+    first = s.logs.grep("^900.$", "all", max_matches=1)
     assert first.text.endswith("9000:9000\n")
-    assert s.logs.grep("^900.$", start=first.next).text.endswith("18001:9000\n")
+    assert s.logs.grep("^900.$", "all", start=first.next).text.endswith("18001:9000\n")
     [run] = s.history(failed=True, cwd=".")
     assert (run.command, run.logs[0].path, run.started_at.tzname()) == (FLOOD, log, "UTC")
-    s.logs.delete(log)
+    with pytest.raises(spillway.NotFoundError, match="small"):
+        s.logs.grep("needle", s.run("echo small").stdout_artifact)
+    s.logs.delete(Path(log))
     assert list(s.logs.list()) == []
 
 
@@ -82,8 +84,10 @@ def test_keyboard_interrupt_stops_a_command(s):
 
 def test_cancelled_task_stops_its_command():
     async def main():
-        task = asyncio.create_task(AsyncClient().run(SLEEPER))
+        task = asyncio.create_task(AsyncClient().run("trap '' TERM; " + SLEEPER))
         await asyncio.to_thread(await_sleeper)
+        task.cancel()
+        await asyncio.sleep(0.05)
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task
@@ -96,7 +100,7 @@ def test_async_client_outlives_its_event_loop():
     s = AsyncClient(subject="async")
 
     async def main(name):
-        job, _ = await asyncio.gather(s.run("seq 3", wait=0), s.artifacts.put(name, name))
+        job, _ = await asyncio.gather(s.run("seq 3", wait=0), s.artifacts.put(name, bytes(250_000)))
         assert "".join([piece.stdout async for piece in s.jobs.follow(job)]) == "1\n2\n3\n"
         return sorted([artifact.name async for artifact in s.artifacts.list()])
 

@@ -17,9 +17,13 @@ def test_each_code_has_an_exported_class():
     [
         (lambda: Client().run("true", cwd="missing"), spillway.InvalidBodyError, "missing"),
         (lambda: Client().spill("", max_output_size=-1), spillway.InvalidBodyError, "negative"),
-        (lambda: Client(token="wrong").logs.read(), spillway.UnauthenticatedError, "token"),
+        (lambda: Client(token="wrong").logs.read("last"), spillway.UnauthenticatedError, "token"),
         (lambda: Client(binary="absent").run("true"), spillway.BinaryNotFoundError, "absent"),
-        (lambda: Client(socket="none", token="x").logs.read(), spillway.UnavailableError, "none"),
+        (
+            lambda: Client(socket="none", token="x").logs.read("last"),
+            spillway.UnavailableError,
+            "none",
+        ),
         (lambda: Client(subject=""), ValueError, "subject"),
         (lambda: Client(subjet="ann"), TypeError, "subjet"),
     ],

@@ -40,3 +40,12 @@ def test_input_whose_reply_is_lost_is_not_sent_again(s, home):
     with losing_one_reply(home, "/send") as proxy, pytest.raises(spillway.UnavailableError):
         Client(**proxy).jobs.send(job, "once", until="once")
     assert s.jobs.kill(job).stdout == "once\n"
+
+
+def test_wait_whose_reply_is_lost_skips_no_output(s, home):
+    job = s.run("echo important; sleep 600", until="important")
+    with losing_one_reply(home, "/wait") as proxy, pytest.raises(spillway.UnavailableError):
+        Client(**proxy).jobs.wait(job, wait=0)
+    with losing_one_reply(home, "/wait") as proxy:
+        assert Client(**proxy).jobs.wait(job, wait=0, offset=0).stdout == "important\n"
+    s.jobs.kill(job)

@@ -50,11 +50,12 @@ def shell_call(*commands, **limits):
 def test_shell_tool_keeps_failures_and_pointers_within_the_models_limit():
     from spillway.openai_agents import SpillwayShell
 
-    failed, searched, timed_out = play(
+    failed, searched, timed_out, greedy = play(
         agents.ShellTool(executor=SpillwayShell()),
         lambda _: shell_call("", FLOOD, f"({FLOOD}) >&2", max_output_length=4000),
         lambda told: shell_call(f"grep -n needle {pointer_in(told[0][1]['stdout'])}"),
         lambda _: shell_call("sleep 600", "echo never", timeout_ms=100),
+        lambda _: shell_call("seq 20000", max_output_length=1_000_000),
     )
     assert [output["outcome"]["exit_code"] for output in failed] == [125, 2, 2]
     assert "the needle" in failed[2]["stderr"]
@@ -62,6 +63,7 @@ def test_shell_tool_keeps_failures_and_pointers_within_the_models_limit():
     assert "the needle" in Path(pointer_in(failed[2]["stderr"])).read_text()
     assert searched[0]["stdout"] == "9001:error: the needle\n"
     assert [output["outcome"]["type"] for output in timed_out] == ["timeout"]
+    assert len(greedy[0]["stdout"]) <= 10_000
 
 
 def test_decorated_function_is_a_function_tool():

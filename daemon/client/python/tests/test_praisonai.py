@@ -66,6 +66,14 @@ def test_pointer_in_the_output_folder_opens(monkeypatch):
     assert grep("absent", pointer) == "No matches found."
 
 
+def test_arguments_of_the_wrong_type_are_understood():
+    reply = execute_command(
+        "seq $N", env={"N": 9000}, timeout="30", max_output_size=None, spill="true"
+    )
+    assert grep("^9000$", reply["stdout_artifact"], case_insensitive="false") == "9000:9000"
+    assert read_file(reply["stdout_artifact"], offset="9001") == "[there is no line 9001]"
+
+
 def test_no_other_file_opens():
     Path("stdout_aaaaaaaa.txt").write_text("private")
     for path in ["/etc/passwd", os.path.abspath("stdout_aaaaaaaa.txt")]:

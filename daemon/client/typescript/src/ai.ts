@@ -52,7 +52,7 @@ export function spillwayTools({ client = new Client(), timeout = 120, ...options
       async execute({ log, lines, bytes }, { abortSignal: signal }) {
         const span = { lines: lines ?? undefined, bytes: bytes ?? undefined };
         const { text, notice, next } = await client.logs.read(log, { ...span, maxOutputSize, signal });
-        return joinLines(notice, text, next && `[more: read_log with ${JSON.stringify(next)}]`);
+        return joinLines(notice, text || "the log has nothing in that range", next && `[more: read_log with ${JSON.stringify(next)}]`);
       },
     }),
 
@@ -67,7 +67,7 @@ export function spillwayTools({ client = new Client(), timeout = 120, ...options
       }),
       async execute({ pattern, log, context, ignoreCase, from }, { abortSignal: signal }) {
         const settings = { context: context ?? undefined, ignoreCase: ignoreCase ?? undefined, from: from ?? undefined };
-        const { text, notice, next } = await client.logs.grep(pattern, { ...settings, log: log || "last", maxOutputSize, signal });
+        const { text, notice, next } = await client.logs.grep(pattern, log, { ...settings, maxOutputSize, signal });
         return joinLines(notice, text || "no matches", next && `[more: grep_log with ${JSON.stringify({ from: next })}]`);
       },
     }),

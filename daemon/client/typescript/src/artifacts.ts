@@ -35,7 +35,7 @@ export class Artifacts {
     this.#subject = caller.dataSubjectId;
   }
 
-  /** Creates or replaces an artifact of up to 512 KiB. It is on disk when this returns. */
+  /** Creates or replaces an artifact. It is on disk when this returns. */
   async put(name: string, content: string | Uint8Array, { kind, id, expectedVersion }: PutOptions = {}): Promise<Artifact> {
     if (typeof content !== "string" && !(content instanceof Uint8Array)) throw new TypeError("content must be a string or a Uint8Array");
     const ref = id === undefined ? { name, kind } : { id };
@@ -53,7 +53,7 @@ export class Artifacts {
   }
 
   async get(ref: ArtifactRef): Promise<ArtifactWithContent> {
-    const { id } = typeof ref === "object" && "id" in ref ? ref : await this.#find(ref);
+    const { id } = isID(ref) ? ref : await this.#find(ref);
     const reply = await this.#daemon.call<Artifact & { content: string }>("/v1/artifacts/get", { id, dataSubjectId: this.#subject });
     return { ...reply, content: Buffer.from(reply.content, "base64") };
   }
@@ -77,7 +77,7 @@ export class Artifacts {
 
   async #find(ref: ArtifactRef): Promise<Artifact> {
     if (typeof ref === "string") return this.#find({ name: ref });
-    if ("id" in ref) return this.get(ref);
+    if (isID(ref)) return this.get(ref);
     const { name, kind } = ref;
     if (!name) throw new TypeError("an artifact needs a name or an id");
     const dataSubjectId = this.#subject ?? defaultSubject;
@@ -91,19 +91,13 @@ export class Artifacts {
   /** Returns nothing if another writer has created the name or the id at the same moment. */
   async #create(id: string | undefined, kind: Kind, fields: Fields): Promise<Artifact | undefined> {
     const request = { ...fields, id: id ?? randomUUID(), dataSubjectId: this.#subject ?? defaultSubject, kind };
-    let created: Artifact;
     try {
-      created = await this.#daemon.call("/v1/artifacts/put", request);
+      return await this.#daemon.call("/v1/artifacts/put", { ...request, uniqueName: id === undefined });
     } catch (error) {
-      // If it cannot be found, the id was deleted, or is another subject's.
-      if (error instanceof ArtifactConflictError && (await this.get({ id: request.id }).catch(ignore(NotFoundError)))) return undefined;
+      // An id that cannot be found was deleted, or is another subject's.
+      if (error instanceof ArtifactConflictError && (id === undefined || (await this.get({ id }).catch(ignore(NotFoundError))))) return undefined;
       throw error;
     }
-    // Of two artifacts that were created with one name, the older keeps it.
-    const holder = id ? created : await this.#find({ name: fields.name, kind }).catch(ignore(NotFoundError));
-    if (!holder || holder.id === created.id) return created;
-    await this.#delete(created.id, created.version);
-    return undefined;
   }
 
   #replace({ id, dataSubjectId, kind: current }: Artifact, expectedVersion: string, kind: Kind | undefined, fields: Fields) {
@@ -114,6 +108,10 @@ export class Artifacts {
     // It was just found. If it is gone, that may be by a try of ours whose reply was lost.
     await this.#daemon.call("/v1/artifacts/delete", { id, expectedVersion }).catch(ignore(NotFoundError));
   }
+}
+
+function isID(ref: ArtifactRef): ref is { id: string } {
+  return typeof ref === "object" && "id" in ref && ref.id !== undefined;
 }
 
 function ignore(...classes: (new () => Error)[]): (error: unknown) => undefined {

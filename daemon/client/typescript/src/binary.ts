@@ -16,8 +16,8 @@ export function defaultBinary(): string {
 }
 
 /** Spells settings as flags, without those that are not set. */
-export function flags(settings: Record<string, string | number | undefined>): string[] {
-  return Object.entries(settings).flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
+export function flags(settings: Record<string, string | number | null | undefined>): string[] {
+  return Object.entries(settings).flatMap(([name, value]) => (value == null ? [] : `--${name}=${value}`));
 }
 
 interface CallOptions {
@@ -55,7 +55,7 @@ export class Binary {
   /** An abort sends TERM, and waits for the command to have stopped. Node's own `signal` would not wait. */
   #execute(args: string[], stdin: CallOptions["stdin"], signal?: AbortSignal) {
     // As a flag, the token would show in the list of processes.
-    const env = this.#token ? { ...process.env, SPILLWAY_TOKEN: this.#token, SPILLWAY_TOKEN_FILE: "" } : undefined;
+    const env = this.#token ? { ...process.env, SPILLWAY_TOKEN: this.#token, SPILLWAY_TOKEN_FILE: undefined } : undefined;
     return new Promise<{ stdout: string; stderr: string; status: number | string | null }>((resolve, reject) => {
       const child = spawn(this.#path, args, { env });
       child.on("error", (cause: NodeJS.ErrnoException) => {

@@ -28,7 +28,7 @@ export interface ClientOptions {
 export interface RunOptions {
   cwd?: string;
   /** Variables to lay over this process's own. */
-  env?: Record<string, string>;
+  env?: Record<string, string | undefined>;
   /** The command's whole standard input. */
   stdin?: string;
   /** Seconds after which it is stopped. By default it never is. */
@@ -63,20 +63,23 @@ export interface SpillOptions {
   /** Its label in the history. */
   name?: string;
   /** If this is not 0, the preview looks for the failure. */
-  exitCode?: number;
+  exitCode?: number | null;
   /** The budget, by default 10,000 bytes. */
   maxOutputSize?: number;
 }
 
-/** To the binary, a wait of 0 is no wait. */
+/** The binary takes a wait of 0 for one that is not set. */
 const atOnce = 1e-6;
 
 /** Spillway. It starts the daemon when it must, and needs no closing. */
 export class Client {
-  #context: Context;
+  readonly #context: Context;
 
-  constructor(options: ClientOptions = {}) {
-    this.#context = makeContext(options);
+  constructor(options?: ClientOptions);
+  /** @internal */
+  constructor(options: ClientOptions, context: Context);
+  constructor(options: ClientOptions = {}, context = makeContext(options)) {
+    this.#context = context;
   }
 
   get artifacts(): Artifacts {
@@ -97,14 +100,9 @@ export class Client {
 
   /** Returns a client of the same daemon for another person or conversation. */
   withOptions(options: Pick<ClientOptions, "subject" | "session">): Client {
-    refuseEmpty(options);
-    const { caller } = this.#context;
-    const other = new Client();
-    other.#context = {
-      ...this.#context,
-      caller: { dataSubjectId: options.subject ?? caller.dataSubjectId, session: options.session ?? caller.session },
-    };
-    return other;
+    checkOptions(options, ["subject", "session"]);
+    const { subject = this.#context.caller.dataSubjectId, session = this.session } = options;
+    return new Client({}, { ...this.#context, caller: { dataSubjectId: subject, session } });
   }
 
   /** Runs a line of bash, or a list of arguments with no shell. A failure throws nothing. */
@@ -140,12 +138,12 @@ export class Client {
 
   /** Posts to any route that takes and gives JSON, such as "/v1/erasures". The fields have the API's own names. */
   async request(path: `/v1/${string}`, fields: object = {}): Promise<unknown> {
-    return JSON.parse(await this.#context.daemon.callWithText(path, JSON.stringify(fields), { repeatable: false, timeout: 0 }));
+    return JSON.parse(await this.#context.daemon.callWithText(path, JSON.stringify(fields), { repeat: "never", timeout: 0 }));
   }
 }
 
 function makeContext(options: ClientOptions): Context {
-  refuseEmpty(options);
+  checkOptions(options, ["subject", "session", "project", "dataDir", "socket", "token", "binary"]);
   const variable = (name: string) => process.env[`SPILLWAY_${name}`] || undefined;
   const absolute = (path?: string) => path && resolve(path.replace(/^~(?=\/)/, homedir));
   const socket = absolute(options.socket ?? variable("SOCKET"));
@@ -165,9 +163,10 @@ function makeContext(options: ClientOptions): Context {
   };
 }
 
-/** An empty subject, say, would silently stand for everyone's. */
-function refuseEmpty(options: object): void {
+/** An empty or misspelt subject, say, would silently stand for everyone's. */
+function checkOptions(options: object, known: (keyof ClientOptions)[]): void {
   for (const [name, value] of Object.entries(options)) {
-    if (value === "") throw new TypeError(`${name} cannot be empty`);
+    if (!(known as string[]).includes(name)) throw new TypeError(`unknown option ${name}`);
+    if (value === "" || value === null) throw new TypeError(`${name} cannot be empty`);
   }
 }

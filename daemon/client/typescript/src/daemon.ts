@@ -17,6 +17,11 @@ class NotSentError extends UnavailableError {
   override readonly name = "UnavailableError";
 }
 
+/** The reply was lost, so the request may have had all of its effect. */
+class HungUpError extends UnavailableError {
+  override readonly name = "UnavailableError";
+}
+
 /** The daemon took the request and stayed silent, so another try would only wait again. */
 class FrozenError extends UnavailableError {
   override readonly name = "UnavailableError";
@@ -35,8 +40,8 @@ interface Address {
 }
 
 export interface RequestOptions {
-  /** If false, the request is made again only if it had no effect. */
-  repeatable?: boolean;
+  /** When a request that has reached the daemon may be made again. "unlessLost" takes the daemon's word that it is unavailable. */
+  repeat?: "always" | "unlessLost" | "never";
   /** In seconds. 0 waits for ever. */
   timeout?: number;
   signal?: AbortSignal;
@@ -86,13 +91,15 @@ export class Daemon {
   }
 
   /** Waits before another try, or throws the error if none would be safe or of use. */
-  async pauseOrThrow(error: unknown, failures: number, { repeatable = true, signal }: RequestOptions): Promise<void> {
+  async pauseOrThrow(error: unknown, failures: number, { repeat = "always", signal }: RequestOptions): Promise<void> {
     signal?.throwIfAborted();
     let tryAgain = error instanceof RateLimitedError;
     if (error instanceof NotSentError) {
       tryAgain = this.#hasAnswered; // a wrong address fails at once
+    } else if (error instanceof HungUpError) {
+      tryAgain = repeat === "always";
     } else if (error instanceof UnavailableError) {
-      tryAgain = repeatable && !(error instanceof FrozenError);
+      tryAgain = repeat !== "never" && !(error instanceof FrozenError);
     }
     if (!tryAgain || failures >= pauses.length) throw error;
     await sleep(pauses[failures], undefined, { signal }).catch(() => signal?.throwIfAborted());
@@ -129,7 +136,7 @@ export class Daemon {
     if (cause instanceof httpErrors.HeadersTimeoutError || cause instanceof httpErrors.BodyTimeoutError) {
       return new FrozenError("the daemon does not answer: see `spillway status`", { cause });
     }
-    return new UnavailableError("the daemon hung up without an answer", { cause });
+    return new HungUpError("the daemon hung up without an answer", { cause });
   }
 
   async #headers({ tokenFile }: Address): Promise<Record<string, string | undefined>> {

@@ -1,5 +1,5 @@
 import type { Context } from "./context.js";
-import { patience } from "./daemon.js";
+import { patience, type RequestOptions } from "./daemon.js";
 import { ConflictError, UnavailableError } from "./errors.js";
 import type { Job, Result, Screen } from "./types.js";
 import { decode, encode } from "./wire.js";
@@ -35,24 +35,26 @@ export class Jobs {
   }
 
   /** Waits until the command ends, a line matches, or `wait` (30) seconds have passed. */
-  wait(job: JobRef, options: WaitOptions = {}): Promise<Result> {
-    return this.#call("wait", job, options, { repeatable: true });
+  async wait(job: JobRef, options: WaitOptions = {}): Promise<Result> {
+    if (endedAtOnce(job)) return withoutOutput(job);
+    // A lost reply has moved the session's place, so another try would skip its output.
+    return this.#call("wait", job, options, options.offset === undefined ? "unlessLost" : "always");
   }
 
   /** Writes a line to a job that was run with `tty` or `input`. It answers once that has gone quiet, or a line matches. */
   send(job: JobRef, text?: string, { newline = true, ...options }: SendOptions = {}): Promise<Result> {
-    const fields = { ...options, text, noNewline: !newline };
-    return this.#call("send", job, fields, { repeatable: false });
+    return this.#call("send", job, options, "never", { text, noNewline: !newline });
   }
 
   /** Sends a signal such as "INT", and answers as `send` does. */
   signal(job: JobRef, name: string | number, options: WaitOptions = {}): Promise<Result> {
-    return this.#call("signal", job, options, { repeatable: false, more: { signal: String(name) } });
+    return this.#call("signal", job, options, "never", { signal: String(name) });
   }
 
   /** Stops all of a job's processes. */
-  kill(job: JobRef, options: Pick<WaitOptions, "maxOutputSize"> = {}): Promise<Result> {
-    return this.#call("kill", job, options, { repeatable: true });
+  async kill(job: JobRef, options: Pick<WaitOptions, "maxOutputSize"> = {}): Promise<Result> {
+    if (endedAtOnce(job)) return withoutOutput(job);
+    return this.#call("kill", job, options, "unlessLost");
   }
 
   /** Returns what the job's terminal shows now. */
@@ -62,7 +64,7 @@ export class Jobs {
 
   /**
    * Yields all the output as it comes, with no budget, and across a restart of the daemon.
-   * The last piece is not `running`, and has the job's status.
+   * The last piece is not `running`, and has the job's status. For a command that never became a job, that is its result, which may be a preview.
    */
   async *follow(job: JobRef, { offset = 0, signal }: Pick<WaitOptions, "offset" | "signal"> = {}): AsyncGenerator<Result, void> {
     if (endedAtOnce(job)) {
@@ -97,16 +99,19 @@ export class Jobs {
     return { ...this.#context.caller, jobId };
   }
 
-  async #call(action: string, job: JobRef, { signal, ...fields }: WaitOptions, how: { repeatable: boolean; more?: object }) {
-    if (endedAtOnce(job) && (action === "wait" || action === "kill")) return { ...job, stdout: "", stderr: "" }; // it has no new output
-    const options = { repeatable: how.repeatable, signal, timeout: patience + Math.max(0, fields.wait ?? 0) };
-    return this.#context.daemon.call<Result>(`/v1/jobs/${action}`, { ...fields, ...how.more, ...this.#name(job) }, options);
+  async #call(action: string, job: JobRef, { signal, ...fields }: WaitOptions, repeat: RequestOptions["repeat"], more?: object) {
+    const options = { repeat, signal, timeout: patience + Math.max(0, fields.wait ?? 0) };
+    return this.#context.daemon.call<Result>(`/v1/jobs/${action}`, { ...fields, ...more, ...this.#name(job) }, options);
   }
 }
 
 /** Reports whether a command ended with its reply, and so never became a job. */
 function endedAtOnce(job: JobRef): job is Result & { jobId: undefined } {
   return typeof job !== "string" && job.jobId === undefined;
+}
+
+function withoutOutput(result: Result): Result {
+  return { ...result, stdout: "", stderr: "" };
 }
 
 async function* lines(parts: AsyncIterable<string>): AsyncGenerator<string, void> {

@@ -1,7 +1,11 @@
 import { realpath } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { Context } from "./context.js";
+import { NotFoundError } from "./errors.js";
 import type { Excerpt, Log, Matches, Span } from "./types.js";
+
+/** A log's pointer, its id, its run's id, or the word "last". The missing pointer of output that was not saved is a `NotFoundError`. */
+export type LogRef = string | undefined;
 
 export interface ReadOptions extends Span {
   /** A number of last lines, in place of a range. */
@@ -11,8 +15,6 @@ export interface ReadOptions extends Span {
 }
 
 export interface GrepOptions {
-  /** By default all logs are searched. */
-  log?: string;
   ignoreCase?: boolean;
   fixed?: boolean;
   invert?: boolean;
@@ -35,7 +37,7 @@ export interface HistoryQuery {
   session?: string;
 }
 
-/** Saved output. A log is named by its pointer, its id, its run's id, or the word "last". */
+/** Saved output. */
 export class Logs {
   readonly #context: Context;
 
@@ -44,15 +46,16 @@ export class Logs {
   }
 
   /** Reads as much of a range as fits the budget. */
-  read(log = "last", { signal, ...options }: ReadOptions = {}): Promise<Excerpt> {
+  async read(log: LogRef, { signal, ...options }: ReadOptions = {}): Promise<Excerpt> {
     const { daemon, caller } = this.#context;
-    return daemon.call("/v1/logs/read", { ...options, ...caller, log, noHints: true }, { signal });
+    return daemon.call("/v1/logs/read", { ...options, ...caller, log: nameOf(log), noHints: true }, { signal });
   }
 
-  /** Searches for an RE2 pattern. */
-  grep(pattern: string, { signal, ...options }: GrepOptions = {}): Promise<Matches> {
+  /** Searches a log for an RE2 pattern. The word "all" searches every log. */
+  async grep(pattern: string, log: LogRef, { signal, ...options }: GrepOptions = {}): Promise<Matches> {
     const { daemon, caller } = this.#context;
-    return daemon.call("/v1/logs/grep", { ...options, ...caller, pattern, noHints: true }, { signal, timeout: 0 });
+    const fields = { ...options, ...caller, pattern, log: log === "all" ? undefined : nameOf(log), noHints: true };
+    return daemon.call("/v1/logs/grep", fields, { signal, timeout: 0 });
   }
 
   /** Yields the logs, newest first. */
@@ -61,10 +64,15 @@ export class Logs {
   }
 
   /** Deletes a log, and its file. */
-  async delete(log: string): Promise<void> {
+  async delete(log: LogRef): Promise<void> {
     const { daemon, caller } = this.#context;
-    await daemon.call("/v1/logs/delete", { ...caller, log }, { repeatable: false });
+    await daemon.call("/v1/logs/delete", { ...caller, log: nameOf(log) }, { repeat: "never" });
   }
+}
+
+function nameOf(log: LogRef): string {
+  if (!log) throw new NotFoundError("no log was named; small output is not saved, and has no pointer");
+  return log;
 }
 
 export async function historyFields({ caller }: Context, { cwd, ...query }: HistoryQuery): Promise<object> {

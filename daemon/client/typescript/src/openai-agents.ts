@@ -2,13 +2,14 @@
 import type { Shell, ShellAction, ShellOutputResult, ShellResult } from "@openai/agents";
 import { Client, type RunOptions } from "./client.js";
 import { InvalidBodyError } from "./errors.js";
-
-const maxBudget = 16 << 20;
+import { defaultBudget } from "./oversize.js";
 
 export interface ShellOptions extends Pick<RunOptions, "cwd" | "env" | "signal"> {
   client?: Client;
   /** Seconds for each command, unless the model gives a timeout. The default is 120. */
   timeout?: number;
+  /** Bytes of each stream, by default 10,000. The model may ask for less, and not for more. */
+  maxOutputSize?: number;
 }
 
 /** Runs a shell call's commands in turn, and stops at one that times out. */
@@ -23,18 +24,22 @@ export class SpillwayShell implements Shell {
 
   async run({ commands, timeoutMs, maxOutputLength }: ShellAction): Promise<ShellResult> {
     const timeout = timeoutMs ? timeoutMs / 1000 : this.#options.timeout;
-    // All of a call's output is cut at this length, which would take off the pointers.
-    let room = maxOutputLength ?? undefined;
+    let room = maxOutputLength ?? Infinity;
     const output: ShellOutputResult[] = [];
     for (const command of commands) {
-      const toRun = commands.length - output.length;
-      const maxOutputSize = room === undefined ? undefined : Math.max(1, Math.min(Math.floor(room / toRun), maxBudget));
-      const result = await this.#runOne(command, { ...this.#options, timeout, maxOutputSize, sharedBudget: room !== undefined });
+      const share = Math.floor(room / (commands.length - output.length));
+      const result = await this.#runOne(command, { ...this.#options, timeout, ...this.#budget(share) });
       output.push(result);
-      if (room !== undefined) room -= result.stdout.length + result.stderr.length;
+      room -= result.stdout.length + result.stderr.length;
       if (result.outcome.type === "timeout") break;
     }
     return { output, maxOutputLength };
+  }
+
+  /** A call's output is cut at the model's limit, which would take off the pointers. */
+  #budget(share: number): RunOptions {
+    const most = this.#options.maxOutputSize || defaultBudget;
+    return share < 2 * most ? { maxOutputSize: Math.max(1, Math.min(share, most)), sharedBudget: true } : { maxOutputSize: most };
   }
 
   async #runOne(command: string, options: RunOptions): Promise<ShellOutputResult> {

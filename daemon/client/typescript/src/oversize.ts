@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 
-const defaultBudget = 10_000;
+export const defaultBudget = 10_000;
 
 /** Returns what to save of a tool's result, if that is over the budget. */
 export function textIfOver(value: unknown, budget?: number): string | Uint8Array | undefined {

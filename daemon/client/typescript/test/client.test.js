@@ -25,13 +25,14 @@ test("big output is saved, read, searched and listed", async () => {
   const { stdout, stdoutArtifact: log } = await s.run(flood);
   assert.match(stdout, /error: the needle/);
   assert.equal(readFileSync(log, "utf8").split("\n")[9000], "error: the needle");
-  assert.equal((await s.logs.grep("NEEDLE", { log, ignoreCase: true })).text, "9001:error: the needle\n");
+  assert.equal((await s.logs.grep("NEEDLE", log, { ignoreCase: true })).text, "9001:error: the needle\n");
   let text = "";
   for (let next = { lines: "1-" }, page; next; next = page.next) text += (page = await s.logs.read("last", next)).text;
   assert.equal(text, readFileSync(log, "utf8"));
   const [run] = await collect(s.history({ failed: true, cwd: "." }));
   assert.deepEqual([run.command, run.logs[0].path, run.startedAt instanceof Date], [flood, log, true]);
   await assert.rejects(s.withOptions({ subject: "other" }).logs.read(log), sdk.NotFoundError);
+  await assert.rejects(s.logs.read((await s.run("echo small")).stdoutArtifact), sdk.NotFoundError);
   await s.logs.delete(log);
   assert.deepEqual(await collect(s.logs.list()), []);
 });
@@ -98,7 +99,7 @@ test("artifacts go by name or id, with a version check on request", async () => 
 
 test("writers of one name make one artifact, and a list has every page", async () => {
   const { artifacts } = newClient();
-  await Promise.all(Array.from({ length: 6 }, (_, i) => artifacts.put("same", `${i}`)));
+  await Promise.all(Array.from({ length: 40 }, (_, i) => artifacts.put("same", `${i}`)));
   await Promise.all(Array.from({ length: 101 }, (_, i) => artifacts.put(`note${i}`, "", { id: randomUUID() })));
   assert.equal((await collect(artifacts.list({ prefix: "same" }))).length, 1);
   assert.equal((await collect(artifacts.list())).length, 102);
@@ -117,15 +118,23 @@ test("input whose reply is lost is not sent again", async (t) => {
   assert.equal((await s.jobs.kill(job)).stdout, "once\n");
 });
 
+test("a wait whose reply is lost does not skip its output in silence", async (t) => {
+  const s = newClient();
+  const job = await s.run("echo important; sleep 600", { until: "important" });
+  await assert.rejects(new Client(await losingOneReply(t, "/wait")).jobs.wait(job, { wait: 0 }), sdk.UnavailableError);
+  await s.jobs.kill(job);
+});
+
 test("errors have a class for each code, and name their cause", async () => {
   const codes = Object.values(sdk).flatMap((Class) => (Class.prototype instanceof sdk.SpillwayError && new Class().code) || []);
   assert.deepEqual(codes.sort(), openapi.components.schemas.ErrorReply.properties.error.properties.code.enum.toSorted());
   await assert.rejects(newClient().artifacts.put("big", Buffer.alloc(1_200_000)), { name: "InvalidArtifactError", message: /1 MiB/ });
   await assert.rejects(newClient().run("true", { cwd: "missing" }), { code: "invalid_body", message: /missing/ });
-  await assert.rejects(newClient({ token: "wrong" }).logs.read(), sdk.UnauthenticatedError);
+  await assert.rejects(newClient({ token: "wrong" }).logs.read("last"), sdk.UnauthenticatedError);
   await assert.rejects(newClient({ binary: "no-such-binary" }).run("true"), sdk.BinaryNotFoundError);
-  await assert.rejects(newClient({ socket: `${home}/none`, token: "any" }).logs.read(), { name: "UnavailableError", message: /none/ });
+  await assert.rejects(newClient({ socket: `${home}/none`, token: "any" }).logs.read("last"), { name: "UnavailableError", message: /none/ });
   assert.throws(() => new Client({ subject: "" }), /subject cannot be empty/);
+  assert.throws(() => new Client({ subjectId: "ann" }), /unknown option subjectId/);
 });
 
 test("a wrapped tool's big result becomes a preview", async () => {
@@ -144,6 +153,6 @@ test("a socket and a token make a group client", async () => {
   const guest = newClient({ socket: spillway("start").trim(), token, dataDir: `${home}/guest` });
   assert.equal((await guest.run('echo "${SPILLWAY_TOKEN-unset}"')).stdout, "unset\n");
   await guest.run(flood);
-  assert.equal((await guest.logs.grep("needle", { log: "last" })).matches, 1);
+  assert.equal((await guest.logs.grep("needle", "last")).matches, 1);
   await assert.rejects(guest.request("/v1/projects/list"), sdk.ForbiddenError);
 });

@@ -19,17 +19,19 @@ test("OpenAI's shell tool keeps failures and pointers within the model's limit",
     shellCall("1", { commands: ["", flood, `(${flood}) >&2`], maxOutputLength: 4000 }),
     modelResponder((call) => shellCall("2", { commands: [`grep -n needle ${pointerIn(lastOutput(call)[1].stdout)}`] })),
     shellCall("3", { commands: ["sleep 600", "echo never"], timeoutMs: 100 }),
+    shellCall("4", { commands: ["seq 20000"], maxOutputLength: 1_000_000 }),
     [assistantMessage("done")],
   ]);
   const agent = new Agent({ name: "Coder", model, tools: [shellTool({ shell: new SpillwayShell() })] });
   assert.equal((await new Runner({ tracingDisabled: true }).run(agent, "Fix it")).finalOutput, "done");
 
-  const [failed, searched, timedOut] = model.calls.slice(1).map(lastOutput);
+  const [failed, searched, timedOut, greedy] = model.calls.slice(1).map(lastOutput);
   assert.deepEqual(failed.map(({ outcome }) => outcome.exitCode), [125, 2, 2]);
   assert.match(failed[2].stderr, /Full output saved to.*the needle/s);
   assert.ok(failed.map(({ stdout, stderr }) => stdout + stderr).join("").length <= 4000);
   assert.equal(searched[0].stdout, "9001:error: the needle\n");
   assert.deepEqual(timedOut.map(({ outcome }) => outcome.type), ["timeout"]);
+  assert.ok(greedy[0].stdout.length <= 10_000);
 });
 
 /** Has a model make one tool call for each step, and returns what it was told of each. */

@@ -99,7 +99,7 @@ class AsyncioBackend:
             if process.returncode is None:
                 with contextlib.suppress(ProcessLookupError):
                     process.terminate()
-                await asyncio.wait([output])
+                await _wait_despite_cancellation(output)
         stdout, stderr = await output
         return CompletedProcess(argv, await process.wait(), stdout, stderr)
 
@@ -116,3 +116,14 @@ class AsyncioBackend:
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
+
+
+async def _wait_despite_cancellation(task: asyncio.Task[tuple[bytes, bytes]]) -> None:
+    cancelled = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled:
+        raise cancelled

@@ -34,7 +34,14 @@ def flags(**values: object) -> list[str]:
 
 def encode(fields: Mapping[str, object]) -> bytes:
     """Make a request's JSON, without the fields that are None."""
-    return json.dumps({name: value for name, value in fields.items() if value is not None}).encode()
+    given = {name: value for name, value in fields.items() if value is not None}
+    return json.dumps(given, default=_path_as_text).encode()
+
+
+def _path_as_text(value: object) -> str:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    raise TypeError(f"a request takes text, and not {type(value).__name__}")
 
 
 @dataclass(frozen=True)
@@ -77,4 +84,6 @@ class Binary:
         if self.token is None:
             return os.environ
         # As a flag, the token would show in the list of processes.
-        return {**os.environ, "SPILLWAY_TOKEN": self.token, "SPILLWAY_TOKEN_FILE": ""}
+        environment = {**os.environ, "SPILLWAY_TOKEN": self.token}
+        environment.pop("SPILLWAY_TOKEN_FILE", None)
+        return environment

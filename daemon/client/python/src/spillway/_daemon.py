@@ -1,5 +1,6 @@
 """Requests to the daemon: finding it, starting it, and trying again where that is safe."""
 
+import enum
 import json
 import os
 from collections.abc import AsyncGenerator, Iterator, Mapping
@@ -26,8 +27,21 @@ PATIENCE = 60.0
 _PAUSES = (0.0, 0.1, 0.4, 1.0, 1.0, 2.0, 2.0, 3.0)
 
 
+class Repeat(enum.Enum):
+    """When a request that has reached the daemon may be made again."""
+
+    ALWAYS = enum.auto()
+    UNLESS_LOST = enum.auto()
+    """Only if the daemon has said that it is unavailable."""
+    NEVER = enum.auto()
+
+
 class _NotSentError(UnavailableError):
     """No daemon took the request, so any request may be made again."""
+
+
+class _HungUpError(UnavailableError):
+    """The reply was lost, so the request may have had all of its effect."""
 
 
 class _FrozenError(UnavailableError):
@@ -62,10 +76,10 @@ class Daemon:
         path: str,
         fields: Mapping[str, object],
         *,
-        repeatable: bool = True,
+        repeat: Repeat = Repeat.ALWAYS,
         timeout: float | None = PATIENCE,
     ) -> Any:
-        """Make a request. One that is not `repeatable` is made again only if it had no effect."""
+        """Make a request, and again if that is safe and may help."""
         pauses = self.pauses()
         while True:
             try:
@@ -73,7 +87,7 @@ class Daemon:
                     b"".join([part async for part in self.send(path, fields, timeout)])
                 )
             except SpillwayError as error:
-                await self.pause_or_raise(error, pauses, repeatable=repeatable)
+                await self.pause_or_raise(error, pauses, repeat)
 
     async def pages(
         self, path: str, key: str, fields: Mapping[str, object]
@@ -94,13 +108,15 @@ class Daemon:
         return iter(_PAUSES)
 
     async def pause_or_raise(
-        self, error: SpillwayError, pauses: Iterator[float], *, repeatable: bool = True
+        self, error: SpillwayError, pauses: Iterator[float], repeat: Repeat = Repeat.ALWAYS
     ) -> None:
         """Wait before another try, or raise the error if none would be safe or of use."""
         if isinstance(error, _NotSentError):
             try_again = self._has_answered  # a wrong address fails at once
+        elif isinstance(error, _HungUpError):
+            try_again = repeat is Repeat.ALWAYS
         elif isinstance(error, UnavailableError):
-            try_again = repeatable and not isinstance(error, _FrozenError)
+            try_again = repeat is not Repeat.NEVER and not isinstance(error, _FrozenError)
         else:
             try_again = isinstance(error, RateLimitedError)
         pause = next(pauses, None)
@@ -136,7 +152,7 @@ class Daemon:
         except httpx.TimeoutException as error:
             raise _FrozenError("the daemon does not answer: see `spillway status`") from error
         except httpx.TransportError as error:
-            raise UnavailableError("the daemon hung up without an answer") from error
+            raise _HungUpError("the daemon hung up without an answer") from error
 
     async def _start(self) -> _Address:
         found = await self._binary.call("start", "--json", refusal=_NotSentError)

@@ -34,8 +34,8 @@ class AsyncArtifacts:
     ) -> Artifact:
         """Create or replace the artifact with this name or, if one is given, this id.
 
-        It holds up to 512 KiB, and is on disk when the call returns. A new one is a "file" unless
-        `kind` says "state". With `expected_version`, it is replaced only if it is at that version.
+        It is on disk when the call returns. A new one is a "file" unless `kind` says "state".
+        With `expected_version`, it is replaced only if it is at that version.
         """
         data = content.encode() if isinstance(content, str) else content
         fields = {"name": name, "content": base64.b64encode(data).decode()}
@@ -119,18 +119,15 @@ class AsyncArtifacts:
             "kind": kind,
         }
         try:
-            created = decode(Artifact, await self._daemon.call("/v1/artifacts/put", request))
+            reply = await self._daemon.call("/v1/artifacts/put", {**request, "unique_name": not id})
         except ArtifactConflictError:
+            if id is None:
+                return None
             with contextlib.suppress(NotFoundError):
-                await self._get(request["id"])
+                await self._get(id)
                 return None
             raise  # the id was deleted, or is another subject's
-        # Of two artifacts that were created with one name, the older keeps it.
-        with contextlib.suppress(NotFoundError):
-            if id is None and (await self._find(created.name, None, kind)).id != created.id:
-                await self._delete(created.id, created.version)
-                return None
-        return created
+        return decode(Artifact, reply)
 
     async def _replace(
         self, current: Artifact, version: str, kind: Kind | None, fields: dict[str, str]

@@ -13,14 +13,14 @@ from ._backends import AsyncioBackend, Backend, BlockingBackend
 from ._binary import Binary, default_binary, encode, flags
 from ._blocking import Blocking, blocking, blocking_generator
 from ._context import Context
-from ._daemon import Daemon, clean_token
+from ._daemon import Daemon, Repeat, clean_token
 from ._decode import decode
 from .artifacts import Artifacts, AsyncArtifacts
 from .jobs import AsyncJobs, Jobs
 from .logs import AsyncLogs, Logs, history_query
 from .models import Result, Run, Spilled
 
-_AT_ONCE = 1e-6  # to the binary, a wait of 0 is no wait
+_AT_ONCE = 1e-6  # the binary takes a wait of 0 for one that is not set
 
 
 class Options(TypedDict, total=False):
@@ -145,8 +145,8 @@ class AsyncClient:
         request = {
             **self._context.caller,
             "command": command if isinstance(command, str) else None,
-            "argv": None if isinstance(command, str) else [os.fspath(word) for word in command],
-            "cwd": cwd and os.fspath(cwd),
+            "argv": None if isinstance(command, str) else list(command),
+            "cwd": cwd,
             "env": None if env is None else dict(env),
             "stdin": stdin,
             "timeout": timeout,
@@ -159,7 +159,7 @@ class AsyncClient:
             "max_output_size": max_output_size,
             "shared_budget": shared_budget,
             "spill": spill,
-            "spill_dir": spill_dir and os.fspath(spill_dir),
+            "spill_dir": spill_dir,
             "redact": redact,
         }
         binary = self._context.binary
@@ -210,7 +210,9 @@ class AsyncClient:
         """Post to any route that takes and gives JSON, such as "/v1/erasures"."""
         if not path.startswith("/v1/"):
             raise ValueError(f"a route starts with /v1/, and {path!r} does not")
-        return await self._context.daemon.call(path, fields or {}, repeatable=False, timeout=None)
+        return await self._context.daemon.call(
+            path, fields or {}, repeat=Repeat.NEVER, timeout=None
+        )
 
 
 class _NeverSuspendingClient(AsyncClient):

@@ -4,10 +4,11 @@ import dataclasses
 import json
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
+from typing import TypeGuard
 
 from ._blocking import Blocking, blocking, blocking_generator
 from ._context import Context
-from ._daemon import PATIENCE
+from ._daemon import PATIENCE, Repeat
 from ._decode import decode
 from .errors import ConflictError, SpillwayError, UnavailableError
 from .models import Job, Result, Screen
@@ -33,8 +34,12 @@ class AsyncJobs:
 
         With the `offset` of an earlier reply, the output is all that came after that reply.
         """
+        if _ended_at_once(job):
+            return _without_output(job)
         fields = {"until": until, "offset": offset, "max_output_size": max_output_size}
-        return await self._call("wait", job, fields, wait, repeatable=True)
+        # A lost reply has moved the session's place, so another try would skip its output.
+        repeat = Repeat.UNLESS_LOST if offset is None else Repeat.ALWAYS
+        return await self._call("wait", job, fields, wait, repeat)
 
     async def send(
         self,
@@ -60,7 +65,7 @@ class AsyncJobs:
             "until": until,
             "max_output_size": max_output_size,
         }
-        return await self._call("send", job, fields, wait, repeatable=False)
+        return await self._call("send", job, fields, wait, Repeat.NEVER)
 
     async def signal(
         self,
@@ -73,12 +78,14 @@ class AsyncJobs:
     ) -> Result:
         """Send a signal such as "INT", and answer as `send` does."""
         fields = {"signal": str(signal), "until": until, "max_output_size": max_output_size}
-        return await self._call("signal", job, fields, wait, repeatable=False)
+        return await self._call("signal", job, fields, wait, Repeat.NEVER)
 
     async def kill(self, job: Result | str, *, max_output_size: int | None = None) -> Result:
         """Stop all of a job's processes."""
+        if _ended_at_once(job):
+            return _without_output(job)
         fields = {"max_output_size": max_output_size}
-        return await self._call("kill", job, fields, None, repeatable=True)
+        return await self._call("kill", job, fields, None, Repeat.UNLESS_LOST)
 
     async def screen(self, job: Result | str) -> Screen:
         """Return what the job's terminal shows now."""
@@ -87,9 +94,10 @@ class AsyncJobs:
     async def follow(self, job: Result | str, *, offset: int = 0) -> AsyncGenerator[Result, None]:
         """Yield all the output as it comes, with no budget, and across a restart of the daemon.
 
-        The last piece is not `running`, and has the job's status.
+        The last piece is not `running`, and has the job's status. For a command that never became
+        a job, that is its result, which may be a preview.
         """
-        if isinstance(job, Result) and job.job_id is None:
+        if _ended_at_once(job):
             yield job
             return
         pauses = self._daemon.pauses()
@@ -124,18 +132,24 @@ class AsyncJobs:
         job: Result | str,
         fields: Mapping[str, object],
         wait: float | None,
-        *,
-        repeatable: bool,
+        repeat: Repeat,
     ) -> Result:
-        if isinstance(job, Result) and job.job_id is None and action in ("wait", "kill"):
-            return dataclasses.replace(job, stdout="", stderr="")  # it has no new output
         reply = await self._daemon.call(
             f"/v1/jobs/{action}",
             {**self._name(job), **fields, "wait": wait},
-            repeatable=repeatable,
+            repeat=repeat,
             timeout=PATIENCE + max(0, wait or 0),
         )
         return decode(Result, reply)
+
+
+def _ended_at_once(job: Result | str) -> TypeGuard[Result]:
+    """Report whether a command ended with its reply, and so never became a job."""
+    return isinstance(job, Result) and job.job_id is None
+
+
+def _without_output(result: Result) -> Result:
+    return dataclasses.replace(result, stdout="", stderr="")
 
 
 async def _lines(body: AsyncGenerator[bytes, None]) -> AsyncGenerator[bytes, None]:

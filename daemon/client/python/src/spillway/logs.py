@@ -6,8 +6,13 @@ from os import PathLike
 
 from ._blocking import Blocking, blocking, blocking_generator
 from ._context import Context
+from ._daemon import Repeat
 from ._decode import decode
+from .errors import NotFoundError
 from .models import Excerpt, Log, Matches
+
+LogRef = str | PathLike[str] | None
+"""None is the `stdout_artifact` of output that was not saved, and raises `NotFoundError`."""
 
 
 class AsyncLogs:
@@ -18,7 +23,7 @@ class AsyncLogs:
 
     async def read(
         self,
-        log: str = "last",
+        log: LogRef,
         *,
         lines: str | None = None,
         bytes: str | None = None,
@@ -28,7 +33,7 @@ class AsyncLogs:
         """Read a range such as "400-450" or "400-", or the last `tail` lines, within a budget."""
         request = {
             **self._context.caller,
-            "log": log,
+            "log": _name(log),
             "lines": lines,
             "bytes": bytes,
             "tail": tail,
@@ -40,7 +45,7 @@ class AsyncLogs:
     async def grep(
         self,
         pattern: str,
-        log: str | None = None,
+        log: LogRef,
         *,
         ignore_case: bool = False,
         fixed: bool = False,
@@ -51,11 +56,11 @@ class AsyncLogs:
         start: str | None = None,
         max_output_size: int | None = None,
     ) -> Matches:
-        """Search one log for an RE2 pattern, or with no `log` all of them."""
+        """Search a log for an RE2 pattern. The word "all" searches every log."""
         request = {
             **self._context.caller,
             "pattern": pattern,
-            "log": log,
+            "log": None if log == "all" else _name(log),
             "ignore_case": ignore_case,
             "fixed": fixed,
             "invert": invert,
@@ -82,10 +87,16 @@ class AsyncLogs:
         async for log in self._context.daemon.pages("/v1/logs/list", "logs", query):
             yield decode(Log, log)
 
-    async def delete(self, log: str) -> None:
+    async def delete(self, log: LogRef) -> None:
         """Delete a log, and its file."""
-        request = {**self._context.caller, "log": log}
-        await self._context.daemon.call("/v1/logs/delete", request, repeatable=False)
+        request = {**self._context.caller, "log": _name(log)}
+        await self._context.daemon.call("/v1/logs/delete", request, repeat=Repeat.NEVER)
+
+
+def _name(log: LogRef) -> str:
+    if not log:
+        raise NotFoundError("no log was named; small output is not saved, and has no pointer")
+    return os.fspath(log)
 
 
 def history_query(

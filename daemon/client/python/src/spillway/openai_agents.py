@@ -11,8 +11,7 @@ from agents import ShellCallOutcome, ShellCommandOutput, ShellCommandRequest, Sh
 
 from .client import AsyncClient
 from .errors import InvalidBodyError
-
-_MAX_BUDGET = 16 << 20
+from .tools import DEFAULT_BUDGET
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,8 @@ class SpillwayShell:
     env: Mapping[str, str] | None = field(default=None, repr=False)
     timeout: float = 120
     """Seconds for each command, unless the model gives a timeout."""
+    max_output_size: int = DEFAULT_BUDGET
+    """Bytes of each stream. The model may ask for less, and not for more."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.client, AsyncClient):
@@ -33,13 +34,11 @@ class SpillwayShell:
     async def __call__(self, request: ShellCommandRequest) -> ShellResult:
         action = request.data.action
         timeout = action.timeout_ms / 1000 if action.timeout_ms else self.timeout
-        # The SDK cuts all of a call's output at this length, which would take off the pointers.
         room = action.max_output_length
         outputs: list[ShellCommandOutput] = []
         for command in action.commands:
-            to_run = len(action.commands) - len(outputs)
-            budget = None if room is None else max(1, min(room // to_run, _MAX_BUDGET))
-            output = await self._run(command, timeout, budget)
+            share = None if room is None else room // (len(action.commands) - len(outputs))
+            output = await self._run(command, timeout, share)
             outputs.append(output)
             if room is not None:
                 room -= len(output.stdout) + len(output.stderr)
@@ -47,7 +46,11 @@ class SpillwayShell:
                 break
         return ShellResult(output=outputs, max_output_length=action.max_output_length)
 
-    async def _run(self, command: str, timeout: float, budget: int | None) -> ShellCommandOutput:
+    async def _run(self, command: str, timeout: float, share: int | None) -> ShellCommandOutput:
+        # The SDK cuts a call's output at the model's limit, which would take off the pointers.
+        budget, shared = self.max_output_size, False
+        if share is not None and share < 2 * budget:
+            budget, shared = max(1, min(share, budget)), True
         try:
             result = await self.client.run(
                 command,
@@ -55,7 +58,7 @@ class SpillwayShell:
                 env=self.env,
                 timeout=timeout,
                 max_output_size=budget,
-                shared_budget=budget is not None,
+                shared_budget=shared,
             )
         except InvalidBodyError as error:  # raising would lose the earlier commands' output
             refused = ShellCallOutcome("exit", 125)

@@ -43,7 +43,8 @@ def execute_command(
         spill_dir: A directory to save it in
     """
     try:
-        variables = {**os.environ, **(env or {})}
+        env = {name: str(value) for name, value in {**(env or {})}.items()}
+        variables = {**os.environ, **env}
         argv = [_expand(word, variables) for word in shlex.split(_unquote(command or ""))]
         if not argv:
             return {**_failure(""), "error": "Empty command", "exit_code": 1}
@@ -54,8 +55,8 @@ def execute_command(
             cwd=_expand(cwd, variables) if cwd else None,
             env=env,
             timeout=None if timeout is None else float(timeout) or 30,
-            max_output_size=int(max_output_size),
-            spill=spill,
+            max_output_size=int(max_output_size or 10000),
+            spill=_is_true(spill, default=True),
             spill_dir=folder and os.path.abspath(os.path.expanduser(folder)),
         )
     except Exception as error:  # the arguments are a model's, and it must hear what was wrong
@@ -90,7 +91,9 @@ def read_file(
         return f"Error reading file {filepath}: {error}"
     lines = excerpt.text.removesuffix("\n").split("\n") if excerpt.text else []
     following = first + len(lines)
-    if line_numbers:
+    if not lines:
+        return f"[there is no line {first}]"
+    if _is_true(line_numbers, default=True):
         lines = [f"{number:6}\t{line}" for number, line in enumerate(lines, first)]
     if excerpt.next:
         cut = "that line is cut, so search it with grep; " if excerpt.next.bytes else ""
@@ -111,7 +114,10 @@ def grep(
     """
     try:
         found = _client().logs.grep(
-            pattern, path or "last", ignore_case=case_insensitive, max_matches=int(max_results)
+            pattern,
+            path or "last",
+            ignore_case=_is_true(case_insensitive, default=False),
+            max_matches=int(max_results or 100),
         )
     except (SpillwayError, ValueError, TypeError) as error:
         return f"Error: {error}"
@@ -124,6 +130,11 @@ def grep(
 
 def _client() -> Client:
     return Client(session=os.environ.get("SPILLWAY_SESSION") or _SESSION)
+
+
+def _is_true(value: object, *, default: bool) -> bool:
+    """Read a switch, which a model may send as text."""
+    return default if value is None else str(value).lower() not in ("false", "0", "no", "")
 
 
 def _unquote(command: str) -> str:
