@@ -2,6 +2,9 @@ module spillway
 
 go 1.26.0
 
+// Some npm packages bring Go files.
+ignore node_modules
+
 require (
 	github.com/anishathalye/porcupine v1.3.1
 	github.com/charmbracelet/x/ansi v0.11.7

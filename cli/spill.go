@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"spillway/daemon/supervisor"
+	"spillway/spill"
 	"spillway/spill/proc"
 )
 
@@ -38,6 +39,9 @@ func spillInput(c *cli.Context) error {
 	var exitCode *int
 	if c.IsSet("exit-code") {
 		exitCode = new(c.Int("exit-code"))
+	}
+	if err := spill.CheckExitCode(exitCode); err != nil {
+		return err
 	}
 	spilled, err := supervisor.Capture(c.Context, task, untilDone(proc.UntilSignal(c.Context), os.Stdin), exitCode)
 	if err != nil && spilled.Bytes == 0 {

@@ -30,9 +30,9 @@ func costToRelay(size int) int64 { return int64(size) + replyOverhead }
 // memoryAllowance bounds the memory of spills, and of the requests that need more of it for a larger max_output_size.
 type memoryAllowance struct {
 	medium, large *memoryPool
-	// openSpills is for those with a small reply whose bodies are still coming, which may take for ever.
-	// arrivedSpills is for short ones that have come whole, so that they never queue behind those.
-	openSpills, arrivedSpills *spillTurns
+	// liveSpills is for those with a small reply whose bodies stream, which may take for ever.
+	// finiteSpills is for those whose length is known, so that they never queue behind those.
+	liveSpills, finiteSpills *spillTurns
 }
 
 func newMemoryAllowance() *memoryAllowance {
@@ -40,10 +40,10 @@ func newMemoryAllowance() *memoryAllowance {
 	largest := costToMake(spill.MaxBudget)
 	share := largest + costToRelay(2*spill.MaxBudget+smallReply)
 	return &memoryAllowance{
-		medium:        newMemoryPool(40<<20, 30<<20),
-		large:         newMemoryPool(share+largest, share),
-		openSpills:    newSpillTurns(32),
-		arrivedSpills: newSpillTurns(16),
+		medium:       newMemoryPool(40<<20, 30<<20),
+		large:        newMemoryPool(share+largest, share),
+		liveSpills:   newSpillTurns(32),
+		finiteSpills: newSpillTurns(16),
 	}
 }
 

@@ -125,10 +125,13 @@ func TestOpenSpillsAreBoundedAndStarveNoOtherCredential(t *testing.T) {
 			}
 			return c
 		}
-		for range ownTurns + cap(d.gate.memory.openSpills.shared) {
+		for range ownTurns + cap(d.gate.memory.liveSpills.shared) {
 			open(busy, 20_000)
 		}
 		open(busy, 100)
+		if _, err := spillOf(t, d, busy, 1<<20, spill.DefaultBudget, false); err != nil {
+			t.Errorf("a body of known length got %v", err)
+		}
 		first := open(other, 20_000)
 		for range ownTurns - 1 {
 			open(other, 20_000)

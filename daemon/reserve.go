@@ -51,13 +51,13 @@ func (d *daemon) reserveForOutput(c *call, budget int) (io.Reader, error) {
 	output := &stickyReader{from: c.output()}
 	start, _ := io.ReadAll(io.LimitReader(output, int64(lookahead)))
 	var err error
-	switch {
-	case output.err != nil:
-		err = d.awaitTurn(c, d.gate.memory.arrivedSpills)
-	case budget <= smallReply:
-		err = d.awaitTurn(c, d.gate.memory.openSpills)
-	default:
+	switch ended := output.err != nil; {
+	case !ended && budget > smallReply:
 		err = d.reserveToMake(c, budget)
+	case !ended && c.request.ContentLength < 0:
+		err = d.awaitTurn(c, d.gate.memory.liveSpills)
+	default:
+		err = d.awaitTurn(c, d.gate.memory.finiteSpills)
 	}
 	return io.MultiReader(bytes.NewReader(start), output), err
 }

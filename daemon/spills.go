@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -79,7 +80,7 @@ func parseSpillQuery(query url.Values) (r api.SpillQuery, err error) {
 
 func spillRequest(q api.SpillQuery) (spill.Request, error) {
 	r := spill.Request{MaxOutputSize: q.MaxOutputSize, Spill: q.Spill, SpillDir: q.SpillDir, Redact: q.Redact, Subject: q.Subject, Session: q.Session}
-	if err := r.CheckOutput(); err != nil {
+	if err := errors.Join(r.CheckOutput(), spill.CheckExitCode(q.ExitCode)); err != nil {
 		return r, invalid("%v", err)
 	}
 	return r, store.CheckSubject(r.DataSubject())

@@ -83,6 +83,7 @@ func TestSpillTakesANameAndAnExitCode(t *testing.T) {
 	list := b.Must("log", "list", "--failed")
 	holds(t, list, "exit 2", "deploy --password", "exit 3", "build")
 	lacks(t, list, "hunter2")
+	holds(t, b.Pipe(strings.NewReader("x"), "spill", "--exit-code", "256").Stderr, "from 0 to 255")
 }
 
 // Python's http.client, for one, writes the whole request before it reads.

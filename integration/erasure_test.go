@@ -152,3 +152,14 @@ func TestErasureCoversASpillThatHasHardlyBegun(t *testing.T) {
 	equal(t, "the last reply", next(), http.StatusOK)
 	equal(t, "logs", len(b.Data.Logs("default").Names()), 0)
 }
+
+func TestLogInADropFolderCanBeDeleted(t *testing.T) {
+	t.Parallel()
+	b := rig.NewAs(t, syscall.Credential{Uid: rig.Nobody, Gid: rig.Nobody})
+	b.Succeed("mkdir", "-m", "300", "drop")
+	b.Must("run", "--spill-dir", "drop", "--", "seq", "20000")
+	b.Must("log", "delete", "last")
+	left, err := os.ReadDir(b.Work + "/drop")
+	rig.Check(t, err)
+	equal(t, "the files left", len(left), 0)
+}

@@ -65,12 +65,17 @@ func (r *recorder) begin() {
 }
 
 func (r *recorder) recordIn(folder logdir.Folder) (err error) {
+	if r.erased() {
+		return logdir.ErrRemoved
+	}
 	command := r.maskedLabel()
 	r.run.Command = strings.ToValidUTF8(command[:min(len(command), maxCommand)], "")
 	r.run.Order, r.tidy = folder.NextOrder(r.run.Started)
 	r.side, err = folder.CreateSideRecord(r.run, r.limits())
 	return err
 }
+
+func (r *recorder) erased() bool { return r.spec.Erased != nil && r.spec.Erased() }
 
 // recordAnywhere gives the run a side record in the first folder that takes one. The caller holds mu.
 func (r *recorder) recordAnywhere() {
@@ -95,6 +100,9 @@ func (r *recorder) inAnyFolder(try func(logdir.Folder) error) (first error) {
 func (r *recorder) createLog(stream string, provisional bool, mirror io.Writer) (log *logdir.Writer, notices []string) {
 	if !r.spec.Spills() {
 		return nil, nil
+	}
+	if r.erased() {
+		return nil, []string{notSaved(logdir.ErrRemoved)}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -126,6 +126,14 @@ func CheckSession(name string) error {
 	return nil
 }
 
+// CheckExitCode refuses what is neither an exit status nor minus the number of a signal. It takes nil, for an unknown one.
+func CheckExitCode(code *int) error {
+	if code != nil && (*code < -64 || *code > 255) {
+		return fmt.Errorf("exit_code must be from 0 to 255, or -N for signal N, not %d", *code)
+	}
+	return nil
+}
+
 func fitsOneLine(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

@@ -21,6 +21,8 @@ type Spec struct {
 	Eval *Span
 	// ID, if set, is the run's, so that two reports of one command make one run.
 	ID string
+	// Erased, if set, reports whether the subject was erased since Started. No file is then begun, since that erasure could not find it.
+	Erased func() bool
 	// Started, if set, is when the output began to come, if that was before its capture. An erasure since then covers it.
 	Started time.Time `json:",omitzero"`
 	// ReplyFile, if set, turns the reply of Capture into a file for the spill_dir, for a reader that takes only files.

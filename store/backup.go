@@ -84,7 +84,7 @@ func (s *Store) Backup(by Actor, w io.Writer, openLog func(*Record) (*os.File, e
 		return err
 	}
 	for _, p := range view.state.projects {
-		p.byID.Ascend(func(r *Record) bool {
+		p.byKindAndID.Ascend(func(r *Record) bool {
 			err = view.backupRecord(out, r, openLog)
 			return err == nil
 		})

@@ -130,7 +130,7 @@ func (st *state) holds(ref string) bool {
 	if len(ref) <= refHeader || st.projects[refProject(ref)] == nil {
 		return false
 	}
-	kinds := map[byte][]Kind{artifactClass: {KindFile, KindState}, logClass: {KindLog}, runClass: {KindRun}}[ref[0]]
+	kinds := map[byte][]Kind{artifactClass: artifactKinds[:], logClass: {KindLog}, runClass: {KindRun}}[ref[0]]
 	return slices.ContainsFunc(kinds, func(kind Kind) bool {
 		_, found := st.projects[refProject(ref)].find(kind, refID(ref))
 		return found

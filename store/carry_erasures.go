@@ -159,7 +159,7 @@ func (c *carrier) mayHideErasures(since []tombstone) bool {
 // An artifact's id stays spent for good. That of a log or a run does not, so one counts as removed if the old store lacks it.
 func (c *carrier) addRemoved(taken map[*Record]bool, restored *project) error {
 	old := c.old.current()
-	for r := range ascending(restored.byID) {
+	for r := range ascending(restored.byKindAndID) {
 		removed := !old.holds(r.ref())
 		if removed && r.IsArtifact() {
 			var err error

@@ -48,7 +48,7 @@ func (s *Store) wasteful() bool {
 	const recordOverhead = 1 << 10
 	var live, held int64
 	for _, p := range s.current().projects {
-		live += p.usage.ArtifactBytes + recordOverhead*int64(p.byID.Len())
+		live += p.usage.ArtifactBytes + recordOverhead*int64(p.byKindAndID.Len())
 	}
 	files, _ := filepath.Glob(filepath.Join(s.db.Opts().Dir, "*.vlog"))
 	for _, file := range files {

@@ -47,7 +47,7 @@ func classKey(r *Record) sortKey { return sortKey{number: int64(r.class())} }
 func runKey(r *Record) sortKey { return sortKey{number: r.Run.Order, first: r.Run.ID} }
 
 var indexRules = [...]indexRule{
-	{func(p *project) **index { return &p.byID }, anyRecord, func(r *Record) sortKey { return sortKey{number: int64(r.class()), first: string(r.Kind)} }},
+	{func(p *project) **index { return &p.byKindAndID }, anyRecord, func(r *Record) sortKey { return sortKey{number: int64(r.class()), first: string(r.Kind)} }},
 	{func(p *project) **index { return &p.bySubject }, anyRecord, func(r *Record) sortKey { return sortKey{first: r.Subject, second: string(r.Kind)} }},
 	{func(p *project) **index { return &p.byName }, (*Record).IsArtifact, func(r *Record) sortKey { return sortKey{first: r.Name, second: r.Subject} }},
 	{func(p *project) **index { return &p.byExpiry }, (*Record).IsArtifact, func(r *Record) sortKey { return sortKey{number: int64(r.Expires)} }},

@@ -69,11 +69,11 @@ func (q Query) matches(r *Record) bool {
 
 // walkIDs collects the first Limit+1 matches of each kind, unless it runs out of steps.
 func (p *project) walkIDs(q Query, wanted func(*Record) bool, steps int) (found []*Record, done bool) {
-	tree := p.byID
+	tree := p.byKindAndID
 	if q.Subject != "" {
 		tree = p.bySubject
 	}
-	for _, kind := range []Kind{KindFile, KindState} {
+	for _, kind := range artifactKinds {
 		if q.Kind != "" && q.Kind != kind {
 			continue
 		}

@@ -19,6 +19,8 @@ const (
 	KindRun   Kind = "run"
 )
 
+var artifactKinds = [...]Kind{KindFile, KindState}
+
 // The limits on what one record holds, in bytes.
 const (
 	MaxSubject = 1024

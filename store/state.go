@@ -39,16 +39,16 @@ type project struct {
 	// damaged holds the records that damage has made unreadable, by ref.
 	damaged map[string]pendingDelete
 
-	byID      *index // all: class, kind, id
-	bySubject *index // all: subject, kind, id
-	byName    *index // artifacts: name, subject, id
-	byExpiry  *index // artifacts: expiry, id
-	logs      *index // logs: order of their runs, name
-	runs      *index // runs: order
-	logless   *index // finished runs that have no log: order
-	running   *index // runs and logs that have not ended: class, id
-	paths     *btree.BTreeG[place]
-	seed      maphash.Seed
+	byKindAndID *index // all: class, kind, id
+	bySubject   *index // all: subject, kind, id
+	byName      *index // artifacts: name, subject, id
+	byExpiry    *index // artifacts: expiry, id
+	logs        *index // logs: order of their runs, name
+	runs        *index // runs: order
+	logless     *index // finished runs that have no log: order
+	running     *index // runs and logs that have not ended: class, id
+	paths       *btree.BTreeG[place]
+	seed        maphash.Seed
 }
 
 func newProject(settings Project) *project {
@@ -112,7 +112,8 @@ func (p *project) remove(r *Record) {
 	p.noteLogless(r)
 }
 
-// share returns the copy of some labels that the project's records have, if one of the first of that subject and kind has it.
+// share returns the copy of some labels that the project's records have, so that they are held once.
+// It looks at only a few of the subject's records, and otherwise returns a new copy.
 func (p *project) share(labels Labels) *Labels {
 	const mostTried = 16
 	shared, tried := &labels, 0
@@ -128,16 +129,18 @@ func (p *project) share(labels Labels) *Labels {
 }
 
 func (p *project) find(kind Kind, id uuid.UUID) (*Record, bool) {
-	return p.byID.Get(&Record{Labels: &Labels{Kind: kind}, ID: id})
+	return p.byKindAndID.Get(&Record{Labels: &Labels{Kind: kind}, ID: id})
 }
 
 // artifact finds an artifact, expired or not.
 func (p *project) artifact(id uuid.UUID) (*Record, bool) {
-	if r, found := p.find(KindFile, id); found {
-		return r, true
+	for _, kind := range artifactKinds {
+		if r, found := p.find(kind, id); found {
+			return r, true
+		}
 	}
-	return p.find(KindState, id)
+	return nil, false
 }
 
 // latest finds the current version of a record.
-func (p *project) latest(r *Record) (*Record, bool) { return p.byID.Get(r) }
+func (p *project) latest(r *Record) (*Record, bool) { return p.byKindAndID.Get(r) }

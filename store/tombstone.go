@@ -48,6 +48,12 @@ func (p *project) erasedSince(subject string, since, now time.Time) bool {
 	return slices.ContainsFunc(p.tombstones, func(t tombstone) bool { return t.At.After(since) && !t.At.After(now) && t.names(subject) })
 }
 
+// ErasedSince reports whether a subject was erased after a time, so that a run which began then would be refused.
+func (s *Store) ErasedSince(projectName, subject string, since time.Time) bool {
+	p, err := s.state.Load().project(projectName)
+	return err == nil && p.erasedSince(subject, since, s.now())
+}
+
 func (l *loader) readTombstone(e edit) error {
 	var t tombstone
 	if !e.decode(&t) {

@@ -20,6 +20,7 @@ func (x *Index) Capture(by store.Actor, from io.Reader, spec spill.Spec, exitCod
 	if dir := cmp.Or(spec.SpillDir, os.Getenv(spill.DirVariable)); dir != "" && !spec.StoreOnly && x.hangs(spill.ExpandHome(dir)) {
 		spec.SpillDir, spec.StoreOnly = "", true
 	}
+	spec.Erased = func() bool { return x.store.ErasedSince(by.Project, spec.DataSubject(), spec.Started) }
 	return spill.Capture(from, spec, ownHost{x, by}, exitCode)
 }
 

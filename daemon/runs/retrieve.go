@@ -69,16 +69,13 @@ func (x *Index) ReadLog(by store.Actor, in api.Read) (out api.ReadReply, err err
 	out.Notice, room = fitNotice(notice, room)
 	masks, room := maskNotice(room, r)
 	out.ID = logdir.ID(r.Name)
-	hintID := out.ID
-	if in.NoHints {
-		hintID = retrieve.NoHints
-	}
+	hints := retrieve.Hints{LogID: out.ID, Off: in.NoHints}
 	var rest *retrieve.Range
 	err = x.WithLog(r, func(log *io.SectionReader) (err error) {
 		if in.Tail != nil {
-			out.Text, rest, err = retrieve.Tail(log, hintID, *in.Tail, room)
+			out.Text, rest, err = retrieve.Tail(log, hints, *in.Tail, room)
 		} else {
-			out.Text, rest, err = retrieve.Read(log, hintID, span, room)
+			out.Text, rest, err = retrieve.Read(log, hints, span, room)
 		}
 		return err
 	})

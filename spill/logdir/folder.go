@@ -182,10 +182,11 @@ func (f Folder) Sync() error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-// SyncRemovals makes it durable that logs and side records are gone, unless the file system has no way to sync a folder.
+// SyncRemovals makes it durable that logs and side records are gone, unless there is no way to sync
+// the folder: its file system may have none, and a drop folder may not be opened.
 func (f Folder) SyncRemovals() error {
 	for _, folder := range []Folder{f, Folder(f.Path(sideDir))} {
-		if err := folder.Sync(); err != nil && !Gone(err) && !errors.Is(err, unix.EINVAL) {
+		if err := folder.Sync(); err != nil && !Gone(err) && !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.EACCES) {
 			return err
 		}
 	}

@@ -49,8 +49,12 @@ func (r Range) String() string {
 	return fmt.Sprintf("%d-%d", r.From, r.To)
 }
 
-// NoHints stands for a log's id where the text is for a program, and must be the log's alone.
-const NoHints = ""
+// Hints is how a text tells its reader to get what was left out.
+type Hints struct {
+	LogID string
+	// Off is for a program, whose text must be the log's alone.
+	Off bool
+}
 
 // pastEndError is a range that starts after the log's end.
 type pastEndError struct {
@@ -62,8 +66,8 @@ func (e pastEndError) Error() string { return fmt.Sprintf("the log has %d %s", e
 
 // Read returns as much of a range as fits, and the range that remains, if any.
 // Lines are cleaned. Bytes are as saved, but for those that are not UTF-8.
-// Unless id is NoHints, the text also says how to read what remains, or that the log is shorter.
-func Read(log *io.SectionReader, id string, r Range, budget int) (text string, rest *Range, err error) {
+// Unless hints are off, the text also says how to read what remains, or that the log is shorter.
+func Read(log *io.SectionReader, hints Hints, r Range, budget int) (text string, rest *Range, err error) {
 	read := readLines
 	if r.Bytes {
 		read = readBytes
@@ -73,18 +77,18 @@ func Read(log *io.SectionReader, id string, r Range, budget int) (text string, r
 		body, rest, err = read(log, r, max(utf8.UTFMax, budget-noticeRoom))
 	}
 	if length, ok := errors.AsType[pastEndError](err); ok {
-		if err = nil; id != NoHints {
+		if err = nil; !hints.Off {
 			body = fmt.Appendf(nil, "[%v]\n", length)
 		}
 	}
-	if err != nil || rest == nil || id == NoHints {
+	if err != nil || rest == nil || hints.Off {
 		return string(body), rest, err
 	}
 	flag := "--lines"
 	if rest.Bytes {
 		flag = "--bytes"
 	}
-	return withNotice(body, fmt.Sprintf("[more: spillway log read %s %s %v]", id, flag, rest)), rest, nil
+	return withNotice(body, fmt.Sprintf("[more: spillway log read %s %s %v]", hints.LogID, flag, rest)), rest, nil
 }
 
 func withNotice(body []byte, notice string) string {

@@ -71,7 +71,7 @@ func FuzzRetrieve(f *testing.F) {
 		}
 		var read strings.Builder
 		for rest := (&Range{Bytes: true, To: int64(len(log)) - 1}); rest != nil && log != ""; {
-			text, next, err := Read(section(log), "id", *rest, budget)
+			text, next, err := Read(section(log), Hints{LogID: "id"}, *rest, budget)
 			if within(text); err != nil {
 				t.Fatal(err)
 			}

@@ -182,7 +182,7 @@ func TestTail(t *testing.T) {
 		{strings.Repeat("x", 70_000) + "\nend\n", 2, "[before these: spillway log read id --lines 1-1]\nend\n"},
 		{"a\n" + strings.Repeat("é", 500) + "\n", 1, "[before these: spillway log read id --bytes 2-993]\néééé\n"},
 	} {
-		if got, _, err := Tail(section(c.log), "id", c.count, noticeRoom+10); got != c.want || err != nil {
+		if got, _, err := Tail(section(c.log), Hints{LogID: "id"}, c.count, noticeRoom+10); got != c.want || err != nil {
 			t.Errorf("the last %d of %.20q are %q, %v; want %q", c.count, c.log, got, err, c.want)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // Tail returns a log's last lines, cleaned. If they do not all fit, it gives the last that do, and the range that it left out before them.
-func Tail(log *io.SectionReader, id string, count int64, budget int) (text string, rest *Range, err error) {
+func Tail(log *io.SectionReader, hints Hints, count int64, budget int) (text string, rest *Range, err error) {
 	if log.Size() == 0 {
 		return "", nil, nil
 	}
@@ -34,10 +34,10 @@ func Tail(log *io.SectionReader, id string, count int64, budget int) (text strin
 		_, err = io.Copy(&before, io.NewSectionReader(log, 0, start))
 		rest = &Range{From: int64(before) + 1, To: int64(before) + wanted - shown}
 	}
-	if err != nil || rest == nil || id == NoHints {
+	if err != nil || rest == nil || hints.Off {
 		return string(body), rest, err
 	}
-	return fmt.Sprintf("[before these: spillway log read %s %s %v]\n%s", id, flag, rest, body), rest, nil
+	return fmt.Sprintf("[before these: spillway log read %s %s %v]\n%s", hints.LogID, flag, rest, body), rest, nil
 }
 
 // lastLines returns the last of a text's lines that fit, and counts all its lines and those.
