@@ -20,7 +20,7 @@ import (
 // The sizes in which Badger maps its files, by which a filter can tell their system calls apart.
 const (
 	valueLogMapping      = 32 << 20
-	writeAheadLogMapping = 8 << 20
+	writeAheadLogMapping = 7 << 20
 )
 
 // startWithFault starts a program in which a system call fails whenever its second argument is length.
