@@ -59,7 +59,9 @@ func TestPythonFromSourceUsesTheBinaryOnPath(t *testing.T) {
 	t.Parallel()
 	head(t, rig.Root(t))
 	b := rig.New(t)
-	venv := pipInstall(b, "git+file://"+rig.Root(t)+"#subdirectory=daemon/client/python")
+	// The box has no settings of Git's, which may be needed to trust the checkout itself.
+	run(t, exec.Command("git", "clone", "--quiet", rig.Root(t), b.Path("clone")))
+	venv := pipInstall(b, "git+file://"+b.Path("clone")+"#subdirectory=daemon/client/python")
 	equal(t, "the daemon's binary", wantFirstExample(b, "python", venv+"/bin/python", "-c"), rig.Binary())
 }
 
