@@ -82,16 +82,18 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	stdin, err := commandInput()
-	if err == nil && c.Bool("request") {
-		stdin, err = os.Open(os.DevNull)
-		err = errors.Join(err, readRequest(&task.Spec), c.Set("json", "true"))
+	requested := c.Bool("request")
+	if requested {
+		if err := errors.Join(readRequest(&task.Spec), c.Set("json", "true")); err != nil {
+			return err
+		}
 	}
+	stdin, err := commandInput(requested)
 	if err != nil {
 		return err
 	}
 	var exit status
-	caller := supervisor.Foreground{Stdin: stdin, OneReader: c.Bool("json"), StopWithReader: c.Bool("request"), Reply: func(r spill.Result) error {
+	caller := supervisor.Foreground{Stdin: stdin, OneReader: c.Bool("json"), StopWithReader: requested, Reply: func(r spill.Result) error {
 		exit = status(r.Status)
 		return printResult(c, r)
 	}}
@@ -115,9 +117,9 @@ func readRequest(spec *spill.Spec) error {
 	return os.Unsetenv("SPILLWAY_TOKEN")
 }
 
-// commandInput passes on a pipe or a file, but not a terminal, where a prompt would wait unseen.
-func commandInput() (*os.File, error) {
-	if isTerminal(os.Stdin) {
+// commandInput passes on a pipe or a file, but not a terminal, where a prompt would wait unseen, nor an input that held the request.
+func commandInput(heldRequest bool) (*os.File, error) {
+	if heldRequest || isTerminal(os.Stdin) {
 		return os.Open(os.DevNull)
 	}
 	return os.Stdin, nil
