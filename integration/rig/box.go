@@ -117,14 +117,20 @@ func (b *Box) Shell(line string) Output {
 	return b.Finish(b.Program("bash", "-c", line))
 }
 
-// Must runs spillway, requires it to succeed, and returns its standard output.
-func (b *Box) Must(args ...string) string {
+// Succeed runs any program, requires it to succeed, and returns its standard output.
+func (b *Box) Succeed(name string, args ...string) string {
 	b.T.Helper()
-	out := b.Run(args...)
+	out := b.Finish(b.Program(name, args...))
 	if out.Status != 0 {
-		b.T.Fatalf("spillway %s: status %d: %s", strings.Join(args, " "), out.Status, out.Stderr)
+		b.T.Fatalf("%s %s: status %d:\n%s%s", filepath.Base(name), strings.Join(args, " "), out.Status, out.Stdout, out.Stderr)
 	}
 	return out.Stdout
+}
+
+// Must is Succeed for spillway.
+func (b *Box) Must(args ...string) string {
+	b.T.Helper()
+	return b.Succeed(Binary(), args...)
 }
 
 // JSON runs spillway with --json, whatever its status, and decodes what it prints.

@@ -25,13 +25,3 @@ func NeedTypeScript(t testing.TB) (node, client string) {
 	Need(t, err == nil, "`npm ci` in daemon/client/typescript")
 	return NeedProgram(t, "node"), client
 }
-
-// Succeed runs a program in the box, and returns its standard output. It ends the test if that fails.
-func (b *Box) Succeed(name string, args ...string) string {
-	b.T.Helper()
-	out := b.Finish(b.Program(name, args...))
-	if out.Status != 0 {
-		b.T.Fatalf("%s %s: status %d:\n%s%s", name, strings.Join(args, " "), out.Status, out.Stdout, out.Stderr)
-	}
-	return out.Stdout
-}
