@@ -90,13 +90,14 @@ export class Artifacts {
 
   /** Returns nothing if another writer has created the name or the id at the same moment. */
   async #create(id: string | undefined, kind: Kind, fields: Fields): Promise<Artifact | undefined> {
-    const request = { ...fields, id: id ?? randomUUID(), dataSubjectId: this.#subject ?? defaultSubject, kind };
+    const byName = id === undefined;
+    const request = { ...fields, id: id ?? randomUUID(), dataSubjectId: this.#subject ?? defaultSubject, kind, uniqueName: byName };
     try {
-      return await this.#daemon.call("/v1/artifacts/put", { ...request, uniqueName: id === undefined });
+      return await this.#daemon.call("/v1/artifacts/put", request);
     } catch (error) {
-      // An id that cannot be found was deleted, or is another subject's.
-      if (error instanceof ArtifactConflictError && (id === undefined || (await this.get({ id }).catch(ignore(NotFoundError))))) return undefined;
-      throw error;
+      if (!(error instanceof ArtifactConflictError)) throw error;
+      if (byName || (await this.get({ id }).catch(ignore(NotFoundError)))) return undefined;
+      throw error; // the id was deleted, or is another subject's
     }
   }
 

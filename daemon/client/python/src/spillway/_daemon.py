@@ -83,9 +83,8 @@ class Daemon:
         pauses = self.pauses()
         while True:
             try:
-                return json.loads(
-                    b"".join([part async for part in self.send(path, fields, timeout)])
-                )
+                parts = [part async for part in self.send(path, fields, timeout)]
+                return json.loads(b"".join(parts))
             except SpillwayError as error:
                 await self.pause_or_raise(error, pauses, repeat)
 

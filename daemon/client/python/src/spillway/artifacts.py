@@ -22,6 +22,7 @@ class AsyncArtifacts:
     def __init__(self, context: Context) -> None:
         self._daemon = context.daemon
         self._subject = context.subject
+        self._owner = context.subject or _DEFAULT_SUBJECT
 
     async def put(
         self,
@@ -99,7 +100,7 @@ class AsyncArtifacts:
             with contextlib.suppress(NotFoundError):
                 return await self._find(name, None, "file")
             kind = "state"
-        labels = {"data_subject_id": self._subject or _DEFAULT_SUBJECT, "kind": kind, "name": name}
+        labels = {"data_subject_id": self._owner, "kind": kind, "name": name}
         try:
             return decode(Artifact, await self._daemon.call("/v1/artifacts/find", labels))
         except NotFoundError as error:
@@ -111,15 +112,15 @@ class AsyncArtifacts:
 
     async def _create(self, id: str | None, kind: Kind, fields: dict[str, str]) -> Artifact | None:
         """Return None if another writer has created the name or the id at the same moment."""
-        subject = self._subject or _DEFAULT_SUBJECT
         request = {
             **fields,
             "id": id or str(uuid.uuid4()),
-            "data_subject_id": subject,
+            "data_subject_id": self._owner,
             "kind": kind,
+            "unique_name": not id,
         }
         try:
-            reply = await self._daemon.call("/v1/artifacts/put", {**request, "unique_name": not id})
+            reply = await self._daemon.call("/v1/artifacts/put", request)
         except ArtifactConflictError:
             if id is None:
                 return None
