@@ -167,7 +167,7 @@ func carriedLines(c daemon.Carried) []string {
 	case !c.SameHistory:
 		lines = append(lines, "The old store has no trace of this backup, so it cannot know all that happened since.")
 	case c.EarlierGap:
-		lines = append(lines, "The old store came from an incomplete restore after this backup, so it cannot know all that happened since.")
+		lines = append(lines, "The old store has been in a fleet, or came from an incomplete restore, after this backup, so it cannot know all that happened since.")
 	}
 	return lines
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -36,8 +37,14 @@ func stop(c *cli.Context) error {
 	if t.Guest() {
 		return errors.New("only the daemon's owner may stop it, and this token is not the owner's")
 	}
-	if t.Home, err = homeBehindSocket(c.Context, t); err != nil {
+	switch dir, err := homeBehindSocket(c.Context, t); {
+	case err == nil:
+		t.Home = dir
+	case !errors.Is(err, client.ErrNoDaemon):
 		return err
+	case namesOnlyASocket(c) && t.Home.Listening():
+		note("no daemon is running on %s", t.Settings.Socket)
+		return nil
 	}
 	running, err := launch.Terminate(c.Context, t.Home)
 	if err != nil {
@@ -52,6 +59,11 @@ func stop(c *cli.Context) error {
 		note("runs that are not shipped stay on this host until the daemon is back: %d; `spillway sync` waits for them", last.Unshipped)
 	}
 	return daemon.Retire(t.Home)
+}
+
+// namesOnlyASocket reports whether the command line has --socket, and nothing says which data directory is meant.
+func namesOnlyASocket(c *cli.Context) bool {
+	return c.String("socket") != os.Getenv("SPILLWAY_SOCKET") && c.String("data-dir") == ""
 }
 
 // homeBehindSocket is the data directory to stop, since a socket that the caller chose may be that of another one's daemon.
@@ -70,8 +82,6 @@ func homeBehindSocket(ctx context.Context, t launch.Target) (home.Dir, error) {
 	switch {
 	case err == nil:
 		return home.Dir(status.DataDir), nil
-	case errors.Is(err, client.ErrNoDaemon):
-		return t.Home, nil
 	case ctx.Err() != nil || errors.Is(err, client.ErrNoAnswer) || errors.Is(err, client.ErrOutdated):
 		return "", fmt.Errorf("the daemon on %s does not say which data directory is its own: give that as --data-dir", t.Settings.Socket)
 	}

@@ -106,6 +106,10 @@ func (d *daemon) startEngine(ctx context.Context) error {
 		d.engine = oneHost{d.store, d.runs}
 		return nil
 	}
+	d.atEnd(func() error {
+		d.runs.PublishLastLimits()
+		return nil
+	})
 	if err := d.fleet.Start(ctx, d.store, d.runs); err != nil {
 		return err
 	}

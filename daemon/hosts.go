@@ -2,8 +2,10 @@ package daemon
 
 import (
 	"context"
+	"errors"
 
 	"spillway/daemon/api"
+	"spillway/store"
 )
 
 func errNoFleet() error {
@@ -31,6 +33,9 @@ func (d *daemon) sync(c *call, _ api.Empty) (api.Synced, error) {
 	ctx, cancel := d.untilStopping(c)
 	defer cancel()
 	err := d.fleet.Sync(ctx)
+	if err != nil && codeOf(err) == api.Internal && c.credential.Access != store.Owner { // it may name another project's log
+		err = errors.New("this host has runs that cannot be shipped; `spillway status` tells its owner why")
+	}
 	running := map[string]bool{}
 	for _, run := range d.store.OpenRuns(c.Project) {
 		running[run.Name] = true

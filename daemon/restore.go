@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"spillway/daemon/fleet"
 	"spillway/daemon/home"
 	"spillway/daemon/runs"
@@ -205,6 +207,9 @@ func carryOver(dir, staging home.Dir, backup store.Restored) (_ *store.Carried, 
 		return nil, nil, err
 	}
 	defer func() { err = errors.Join(err, old.Close()) }()
+	if old.Membership().Fleet != uuid.Nil {
+		return nil, nil, fmt.Errorf("%s belongs to a fleet: set SPILLWAY_DATABASE to add the backup to that, or run `spillway host leave` first", dir)
+	}
 	carried, err := old.CarryInto(string(staging), backup, func(log *store.Record) error { return staging.Logs(log.Project).Remove(log.Name, true) })
 	if errors.Is(err, store.ErrDamaged) {
 		return nil, append(old.Damage(), store.DamageOf(err)), nil

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -45,6 +46,8 @@ func TestFleetRefusesAHostWhoseOwnDataItWouldDestroy(t *testing.T) {
 func TestFleetRefusesAHostWhoseRunsNoDaemonHasAdopted(t *testing.T) {
 	t.Parallel()
 	f, alone := rig.NewFleet(t), rig.New(t)
+	wrongPassword := strings.Replace(f.Database.URL(), servers.Password, "wrong", 1)
+	holds(t, alone.With("SPILLWAY_DATABASE="+wrongPassword).Run("start").Stderr, "password authentication failed") // which does not make it a member
 	pointer := spillSequence(t, alone, "--spill-dir", "mine")
 	f.Host("b").Must("erase", "--subject", "local")
 	for range 2 {
@@ -93,34 +96,16 @@ func TestFleetsProjectTakesANewHostsFirstCommand(t *testing.T) {
 	holds(t, f.Box("pod").With("SPILLWAY_PROJECT=taem").Run("run", "--", "true").Stderr, `no project "taem"`)
 }
 
-func TestFleetRestoreKeepsErasuresAndEvictsNothing(t *testing.T) {
-	t.Parallel()
-	f, alone := rig.NewFleet(t), rig.New(t)
-	runPrivate(alone)
-	alone.Must("backup", "--logs", "before.tar")
-	erase(alone)
-	spillSequence(t, alone)
-	alone.Must("backup", "--logs", "after.tar")
-	a, mover := f.Host("a"), alone.With(f.Env()...).With("SPILLWAY_DATA_DIR="+alone.Path("scratch"))
-	a.Must("log", "limits", "--max-bytes", "50000")
-	kept := spillSequence(t, a.Box)
-	a.Must("sync")
-
-	holds(t, mover.Run("restore", "after.tar").Stderr, "over their total", "spillway log limits --project default --max-bytes", "safe to restore the same backup again")
-	a.Must("log", "limits", "--max-bytes", "1MB")
-	holds(t, mover.Must("restore", "after.tar"), "logs 1, runs 1", "keep the fleet's limits")
-	holds(t, mover.Must("restore", "before.tar"), "left out as erased, deleted or expired: artifacts 0, logs 1, runs 1")
-	equal(t, "the fleet's own log, and its count", [2]any{a.Read(kept), f.Database.Count("spillway.logs")}, [2]any{sequence(9000), 2})
-}
-
 func TestFleetHostCanLeaveForAnother(t *testing.T) {
 	t.Parallel()
 	a, next := rig.NewFleet(t).Box("a"), rig.NewFleet(t)
 	pointer := spillSequence(t, a)
 	holds(t, a.Run("host", "leave").Stderr, "run `spillway stop` first")
+	a.Must("backup", "fleet.tar")
 	a.Must("stop")
-	a.Must("host", "leave")
 	alone := a.With("SPILLWAY_DATABASE=", "SPILLWAY_BUCKET=")
+	holds(t, alone.Run("restore", "--replace", "fleet.tar").Stderr, "belongs to a fleet", "host leave")
+	a.Must("host", "leave")
 	holds(t, alone.Must("sync")+alone.Must("log", "read", pointer, "--tail", "1"), "in no fleet", "9000")
 	a.Must("stop")
 	strict := rig.NewFleet(t)
@@ -145,4 +130,6 @@ func TestFleetsRevocationHoldsAfterAHostLeaves(t *testing.T) {
 	alone.Must("host", "leave")
 	alone.Must("start")
 	equal(t, "on its own again", answer(), 401)
+	alone.Must("stop")
+	holds(t, alone.Must("restore", "--replace", "host.tar"), "has been in a fleet", "revoke each of those credentials again")
 }

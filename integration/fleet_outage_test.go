@@ -163,6 +163,7 @@ func TestFleetShipsPastALogThatWillNotOpen(t *testing.T) {
 	bucket.Mend()
 	rig.Eventually(t, "the other is shipped", func() bool { return f.Database.Count("spillway.logs") == 1 })
 	rig.Eventually(t, "the status says why", func() bool { return strings.Contains(a.Status().Fleet.ShippingError, "permission denied") })
+	equal(t, "what a guest is told", asGuest(a).Run("sync").Stderr, "spillway: this host has runs that cannot be shipped; `spillway status` tells its owner why\n")
 	rig.Check(t, os.Chmod(unreadable, 0o600))
 	a.Must("sync")
 	equal(t, "objects, and garbage", [2]int{len(f.Objects()), f.Database.Count("spillway.garbage")}, [2]int{2, 0})
@@ -210,6 +211,18 @@ func TestFleetHostIsStoppedByItsSocketWhileTheBucketIsSilent(t *testing.T) {
 	other.Must("stop", "--socket", socket)
 	_, running := a.Data.Holder()
 	equal(t, "whether it runs, and the other's status", [2]any{running, other.Run("status").Status}, [2]any{false, 0})
+}
+
+func TestFleetHostStopsInTimeWhileADeliveryWaits(t *testing.T) {
+	t.Parallel()
+	f := rig.NewFleet(t)
+	a := f.Host("a")
+	_, err := f.Database.Begin("SELECT FROM spillway.log_usage FOR UPDATE") // as a long erasure does
+	rig.Check(t, err)
+	a.Must("run", "--", "true")
+	f.Database.AwaitBlocked()
+	holds(t, a.Run("stop").Stderr, "runs that are not shipped stay on this host until the daemon is back: 1")
+	lacks(t, a.Read(a.Path("serve.log")), "did not answer in time") // which it would say had it waited the delivery out
 }
 
 func TestFleetEphemeralHostShipsAndLeaves(t *testing.T) {

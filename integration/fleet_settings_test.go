@@ -98,14 +98,23 @@ func TestFleetRefusesACallerWhoMeansAnother(t *testing.T) {
 func TestFleetNamesAKeyThatCannotWrite(t *testing.T) {
 	t.Parallel()
 	f := rig.NewFleet(t)
-	reader := f.Box("b").With("AWS_ACCESS_KEY_ID=" + servers.ReadOnlyKey)
+	failsToShip := func(reader *rig.Box) {
+		spillSequence(t, reader)
+		rig.Eventually(t, "the upload has failed", func() bool { return strings.Contains(reader.Status().Fleet.ShippingError, "denied") })
+		holds(t, reader.Must("metrics")+reader.Run("doctor").Stdout, "spillway_bucket_up 0", "FAIL  bucket", "access is denied")
+	}
+	database := servers.NewProxy(t, f.Database.Server.Address)
+	database.Down() // or its start would be refused, since the fleet has no bucket yet
+	first := f.Box("first").With("AWS_ACCESS_KEY_ID="+servers.ReadOnlyKey, "SPILLWAY_DATABASE="+f.Database.URLThrough(database.Address))
+	first.Serve()
+	database.Mend()
+	failsToShip(first)
+
 	spillSequence(t, f.Host("a").Box)
 	rig.Eventually(t, "the fleet has a bucket", func() bool { return f.Database.Count("spillway.logs") == 1 })
-	spillSequence(t, reader)
-	rig.Eventually(t, "the upload has failed", func() bool { return reader.Status().Fleet.ShippingError != "" })
-	holds(t, reader.Must("metrics")+reader.Run("doctor").Stdout, "spillway_bucket_up 0", "FAIL  bucket", "access is denied")
-	guest := reader.With("SPILLWAY_TOKEN=" + rig.JSON[api.Issued](reader, "credential issue").Token)
-	equal(t, "what a guest is told of it", rig.JSON[api.Status](guest, "status").Fleet.ShippingError, "")
+	later := f.Box("later").With("AWS_ACCESS_KEY_ID=" + servers.ReadOnlyKey)
+	failsToShip(later)
+	equal(t, "what a guest is told of it", rig.JSON[api.Status](asGuest(later), "status").Fleet.ShippingError, "")
 }
 
 func TestFleetsTokenCannotBecomeTheOwnersInAnOutage(t *testing.T) {
@@ -153,65 +162,6 @@ func TestFleetCredentialsReachNoCommand(t *testing.T) {
 		lacks(t, posted, "AWS_", "SPILLWAY_DATABASE")
 		lacks(t, name+posted+wrapped+fmt.Sprint(b.Processes())+b.Must("status", "--json")+b.Must("doctor")+b.Must("metrics")+b.With(f.Env()...).Must("serve", "--help"), fleetSecrets...)
 		equal(t, name+": files that hold one", b.Shell("grep -rlF -e "+strings.Join(fleetSecrets, " -e ")+" ~ ../serve.log").Stdout, "")
-	}
-}
-
-func TestFleetTakesAHostsBackupAndGivesItBack(t *testing.T) {
-	t.Parallel()
-	f, alone := rig.NewFleet(t), rig.New(t)
-	alone.Serve()
-	own, joined := caller{alone, t, alone.Token()}, alone.With(f.Env()...).With("SPILLWAY_HOST_NAME=a")
-	own.limit(100, 1000, 10)
-	artifact, deleted, pointer := own.put(newArtifact()), own.put(newArtifact()), spillSequence(t, alone)
-	alone.Must("artifact", "delete", deleted.ID)
-	alone.Must("project", "create", "team")
-	token := strings.TrimSpace(alone.Must("credential", "issue", "--project", "team"))
-	holds(t, joined.Run("artifact", "list").Stderr, "was started without one")
-	alone.Must("backup", "--logs", "early.tar")
-	artifact = own.put(newArtifact(), fields{"id": artifact.ID, "expected_version": artifact.Version, "content": "BA=="})
-	alone.Must("backup", "--logs", "late.tar")
-	alone.Must("stop")
-
-	holds(t, joined.Run("serve").Stderr, "artifacts (1) or credentials (1) that the fleet lacks", "spillway restore")
-	holds(t, joined.Shell("head -c 9000 early.tar | spillway restore").Stderr, "cut off")
-	holds(t, joined.Must("restore", "early.tar"), "added to the fleet", "artifacts 1, logs 1, runs 1")
-	holds(t, joined.Run("serve").Stderr, "artifacts (1) or credentials (0)")
-	holds(t, joined.Must("restore", "late.tar"), "artifacts 1, logs 0, runs 0", "already there: artifacts 0, logs 1, runs 1")
-	holds(t, joined.Must("restore", "early.tar"), "already there: artifacts 1, logs 1, runs 1")
-	joined.Serve()
-	joined.Must("sync")
-	equal(t, "objects", len(f.Objects()), 1)
-
-	b, back := f.Host("b"), rig.New(t)
-	b.Must("backup", "--logs", back.Path("fleet.tar"))
-	back.Must("restore", back.Path("fleet.tar"))
-	back.Serve()
-	for _, box := range []*rig.Box{joined, b.Box, back} {
-		c := caller{box, t, box.Token()}
-		got := decoded[api.GetReply](t, c.send("artifacts/get", fields{"id": artifact.ID}))
-		equal(t, "its bytes", box.Read(got.Path), "\x04")
-		got.Path = artifact.Path
-		equal(t, "the artifact", got.Artifact, artifact.Artifact)
-		refused(t, c.send("artifacts/put", newArtifact(), fields{"id": deleted.ID}), 409, api.ArtifactConflict)
-		equal(t, "the log, the history and the token", [3]any{box.Must("log", "read", pointer, "--tail", "1"), hostsAndCommands(box), box.Post(token, "/v1/artifacts/list", "{}").Status},
-			[3]any{"9000\n", []string{"a: seq 9000"}, 200})
-		holds(t, box.Must("artifact", "limits")+box.Must("audit"), `"max_objects":10,`, `"used_objects":1`, "artifact.delete")
-	}
-
-	b.Must("erase", "--subject", "ann")
-	b.Must("erase", "--subject", "local")
-	holds(t, joined.Must("restore", "--data-dir", "scratch", "late.tar"), "artifacts 0, logs 0, runs 0", "left out as erased, deleted or expired: artifacts 1, logs 1, runs 1")
-}
-
-func TestFleetTakesAFormat1Backup(t *testing.T) {
-	t.Parallel()
-	b := rig.NewFleet(t).Box("a")
-	backup := rig.Root(t) + "/integration/testdata/format1-backup.tar"
-	alone := rig.JSON[map[string]any](rig.New(t), "restore", backup)
-	moved := rig.JSON[map[string]any](b, "restore", backup)
-	for _, section := range []string{"artifacts", "logs", "runs"} {
-		added, gone := moved["added"].(fields)[section].(float64), moved["gone"].(fields)[section].(float64) // its artifacts expire one day
-		equal[any](t, section, added+gone, alone[section])
 	}
 }
 

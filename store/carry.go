@@ -24,7 +24,7 @@ type Carried struct {
 	FilesToRemove bool
 	// SameHistory is set if the backup was made of the old store.
 	SameHistory bool
-	// EarlierGap is set if the old store has come out of an incomplete restore since the backup.
+	// EarlierGap is set if the old store has come out of an incomplete restore, or out of a fleet, since the backup.
 	EarlierGap bool
 }
 

@@ -44,8 +44,8 @@ type Credential struct {
 	Expires time.Time   `json:"expires,omitzero"`
 	Revoked time.Time   `json:"revoked,omitzero"`
 	Digest  TokenDigest `json:"digest"`
-	// LeftOut marks one that was not in a restored backup. It neither works nor shows in
-	// lists, and is kept so that the restore of a later backup knows that nobody revoked it.
+	// LeftOut marks one that was not in a restored backup, or has moved to a fleet. It neither works nor
+	// shows in lists, and is kept so that the restore of a later backup knows that nobody revoked it here.
 	LeftOut bool `json:"left_out,omitempty"`
 }
 

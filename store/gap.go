@@ -10,9 +10,9 @@ import (
 // gap marks a restore that could not learn all that was erased or revoked since its backup. The store then lacks
 // those tombstones for good, so it cannot vouch for any backup from before the gap: one that does not hold its row.
 //
-// Restore gives every new store a gap, and only a carry that ends well takes it out again.
+// Restore gives every new store a gap, and only a carry that ends well takes it out again. Time spent in a fleet leaves one too.
 type gap struct {
-	BackupTaken time.Time `json:"backup_taken"`
+	BackupTaken time.Time `json:"backup_taken,omitzero"`
 }
 
 func newGap(backupTaken time.Time) edit {

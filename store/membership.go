@@ -29,10 +29,14 @@ func (s *Store) Membership() Membership { return s.state.Load().membership }
 // SetMembership returns once it is on disk.
 func (s *Store) SetMembership(m Membership) error {
 	return s.write(func(b *batch) error {
-		b.membership = m
-		b.edits = append(b.edits, plain([]byte{membershipSpace}, m))
+		b.setMembership(m)
 		return nil
 	})
+}
+
+func (b *batch) setMembership(m Membership) {
+	b.membership = m
+	b.edits = append(b.edits, plain([]byte{membershipSpace}, m))
 }
 
 func (l *loader) readMembership(e edit) error {
@@ -65,6 +69,19 @@ func (s *Store) Mirror(settings Project) error {
 // Artifacts yields all of a project's artifacts, also those that have expired.
 func (s *Store) Artifacts(project string) iter.Seq[*Record] {
 	return ascending(s.projectOrEmpty(project).byExpiry)
+}
+
+// DropCredentials ends the issued credentials on this host, once they are in the fleet. It revokes none, since a backup would carry that there.
+func (s *Store) DropCredentials() error {
+	return s.write(func(b *batch) error {
+		for _, c := range b.credentials {
+			if c.Access != Owner && c.Works(b.now) {
+				c.LeftOut = true
+				b.saveCredential(c)
+			}
+		}
+		return nil
+	})
 }
 
 // DropArtifacts removes a project's artifacts, once they are in the fleet.

@@ -115,7 +115,9 @@ func (put CheckedPut) saveVersion(txn Txn, by Actor, old *Record) (_ *Record, er
 		}
 	}
 	r.Labels = &Labels{Project: p.Name, Subject: put.Subject, Kind: put.Kind, Author: by.Principal}
-	r.Version, r.Name, r.Bytes, r.Updated = uuid.New(), put.Name, size, InstantOf(now)
+	r.Version, r.Name, r.Bytes = uuid.New(), put.Name, size
+	// A version is always dated after the one before, which may have come from another machine's clock. A restore into a fleet goes by that.
+	r.Updated = max(InstantOf(now), r.Updated+1)
 	if old == nil || old.Name != r.Name {
 		if r.File, err = FreeFileName(txn, r.ID, put.WantedPath()); err != nil {
 			return nil, err

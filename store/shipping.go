@@ -147,7 +147,11 @@ func (s *Store) LeaveFleet() error {
 	if err := s.markAll(func(r *Record) Shipping { return Shipping{Unshipped: r.Unshipped()} }); err != nil {
 		return err
 	}
-	return s.SetMembership(Membership{})
+	return s.write(func(b *batch) error {
+		b.setMembership(Membership{})
+		b.edits = append(b.edits, newGap(time.Time{})) // the store has heard of none of the fleet's revocations
+		return nil
+	})
 }
 
 func (s *Store) markAll(shipping func(*Record) Shipping) error {

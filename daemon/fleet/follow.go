@@ -30,10 +30,11 @@ func (m *Member) keepFollowing(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
+		case waiter := <-m.heartbeats:
+			waiter <- m.heartbeatNow()
 		case <-m.polled:
 			if err := m.follow(); errors.Is(err, ErrCannotJoin) {
 				m.refusal.Store(&err)
-				return
 			} else if m.db.Fault() == nil { // the polls log an outage
 				faults.note(ctx, err)
 			}

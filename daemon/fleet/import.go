@@ -22,6 +22,8 @@ type Importer struct {
 	db       *postgres.DB
 	bucket   *checkedBucket
 	hostName string
+	// erasures has the ids of the backup's, by project.
+	erasures map[string][]uuid.UUID
 
 	mu       sync.Mutex
 	imported Imported
@@ -50,7 +52,7 @@ func NewImporter(ctx context.Context, settings home.Fleet) (*Importer, error) {
 	if err != nil {
 		return nil, err
 	}
-	i := &Importer{db: db, bucket: bucket, hostName: settings.Name(), imported: Imported{Database: db.Address}}
+	i := &Importer{db: db, bucket: bucket, hostName: settings.Name(), erasures: map[string][]uuid.UUID{}, imported: Imported{Database: db.Address}}
 	if _, err = db.Poll(ctx, uuid.Nil); err == nil {
 		err = bucket.checkIsFleets(db)
 	}
@@ -79,7 +81,7 @@ func (i *Importer) Import(ctx context.Context, from *store.Store, index *runs.In
 			i.imported.KeptSettings = append(i.imported.KeptSettings, p.Name)
 		}
 	}
-	if err := from.Rows(i.db.ImportRows); err != nil {
+	if err := from.Rows(i.importRows); err != nil {
 		return i.imported, err
 	}
 	if err := from.MarkAllUnshipped(); err != nil {
@@ -98,6 +100,15 @@ func (i *Importer) Import(ctx context.Context, from *store.Store, index *runs.In
 		}
 	}
 	return i.imported, nil
+}
+
+func (i *Importer) importRows(rows []store.Row) error {
+	for _, row := range rows {
+		if t, isErasure := row.(store.Tombstone); isErasure {
+			i.erasures[t.Project] = append(i.erasures[t.Project], t.ID)
+		}
+	}
+	return i.db.ImportRows(rows)
 }
 
 func (i *Importer) importArtifacts(outer context.Context, from *store.Store, project string) error {
@@ -128,7 +139,7 @@ func (i *Importer) importArtifacts(outer context.Context, from *store.Store, pro
 func (i *Importer) importRuns(ctx context.Context, from *store.Store, index *runs.Index, project string) error {
 	uploads := uploader{db: i.db, bucket: i.bucket, index: index}
 	for shipments := range inBatches(from.Shipments(project)) {
-		d := postgres.Delivery{Project: project, HostName: i.hostName, Shipments: shipments}
+		d := postgres.Delivery{Project: project, HostName: i.hostName, Shipments: shipments, Survived: i.erasures[project]}
 		if i.bucket == nil {
 			leaveOut(&d, func(*store.Record) bool {
 				i.imported.LogsLeftOut++

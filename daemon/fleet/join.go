@@ -58,12 +58,10 @@ func (m *Member) join() error {
 // dropOwnCopies leaves the host's artifacts and credentials to the fleet, where erasures and revocations reach them.
 // Copies here would come back to life if the host left.
 func (m *Member) dropOwnCopies() error {
+	if err := m.local.DropCredentials(); err != nil {
+		return err
+	}
 	for _, p := range m.local.Projects() {
-		for _, c := range m.ownCredentials(p.Name) {
-			if _, err := m.local.Revoke(store.Actor{Project: p.Name}, c.ID); err != nil {
-				return err
-			}
-		}
 		if p.Usage.Artifacts == 0 {
 			continue
 		}

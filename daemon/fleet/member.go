@@ -53,6 +53,7 @@ type Member struct {
 	filesLeft sync.Map
 
 	polled, hasGarbage signal
+	heartbeats         requests
 	shippers           []*shipper
 	lost               atomic.Int64
 
@@ -62,20 +63,12 @@ type Member struct {
 
 var _ runs.Fleet = (*Member)(nil)
 
-// signal wakes a loop. Many sends before it wakes count as one.
-type signal chan struct{}
-
-func (s signal) send() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 // New checks the settings, and does not connect.
 func New(config Config) (m *Member, err error) {
-	m = &Member{Config: config, polled: make(signal, 1), hasGarbage: make(signal, 1), shippers: []*shipper{newShipper(true), newShipper(false)}}
-	m.cache = newLogCache(string(config.Home))
+	m = &Member{
+		Config: config, cache: newLogCache(string(config.Home)), shippers: []*shipper{newShipper(true), newShipper(false)},
+		polled: make(signal, 1), hasGarbage: make(signal, 1), heartbeats: make(requests),
+	}
 	m.db, m.bucket, err = openServers(config.Settings, func(project string, cause store.Cause, count int) {
 		config.OnRemoved(project, cause, count)
 		m.hasGarbage.send()
@@ -162,25 +155,6 @@ func (m *Member) keepPolling(ctx context.Context) {
 		case <-ticks:
 			faults.note(ctx, m.poll(ctx))
 		}
-	}
-}
-
-// faultLog logs a lasting fault once, and then its end.
-type faultLog struct {
-	logger         *slog.Logger
-	failed, mended string
-	last           string
-}
-
-func (f *faultLog) note(ctx context.Context, err error) {
-	switch {
-	case ctx.Err() != nil: // we cut it short ourselves
-	case err != nil && err.Error() != f.last:
-		f.logger.Warn(f.failed, "error", err)
-		f.last = err.Error()
-	case err == nil && f.last != "":
-		f.logger.Info(f.mended)
-		f.last = ""
 	}
 }
 

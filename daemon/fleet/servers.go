@@ -38,7 +38,7 @@ type checkedBucket struct {
 	mu       sync.Mutex
 	fault    error
 	answered time.Time
-	// writeFailed is set by an upload that failed, until a write has been proved to work.
+	// writeFailed is set by a write that failed, until another has been proved to work.
 	writeFailed atomic.Bool
 }
 
@@ -82,7 +82,7 @@ func (b *checkedBucket) note(err error) error {
 	return err
 }
 
-// noteWrite is note for an upload.
+// noteWrite is note for a write.
 func (b *checkedBucket) noteWrite(err error) error {
 	if errors.Is(err, store.ErrUnavailable) {
 		b.writeFailed.Store(true)
@@ -118,7 +118,7 @@ func (b *checkedBucket) proveWrites(ctx context.Context) error {
 	if err := b.check(ctx); err != nil { // some servers make a missing bucket at the first write
 		return err
 	}
-	if err := b.note(b.CheckWrites(ctx)); err != nil {
+	if err := b.noteWrite(b.CheckWrites(ctx)); err != nil {
 		return err
 	}
 	b.writeFailed.Store(false)

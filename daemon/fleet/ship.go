@@ -24,13 +24,13 @@ type shipper struct {
 	withLogs bool
 	hasRuns  signal
 	// syncs takes those who wait for a round.
-	syncs chan chan error
+	syncs requests
 	// fault is why the last round failed.
 	fault atomic.Pointer[error]
 }
 
 func newShipper(withLogs bool) *shipper {
-	return &shipper{withLogs: withLogs, hasRuns: make(signal, 1), syncs: make(chan chan error)}
+	return &shipper{withLogs: withLogs, hasRuns: make(signal, 1), syncs: make(requests)}
 }
 
 func (m *Member) wakeShippers() {
@@ -76,7 +76,7 @@ func (m *Member) Sync(ctx context.Context) error {
 		return err
 	}
 	if m.db.Fault() == nil {
-		if err := m.heartbeatNow(); err != nil { // which finds out if the database has lost anything
+		if err := m.heartbeats.await(ctx); err != nil { // which finds out if the database has lost anything
 			return err
 		}
 	}
@@ -88,25 +88,11 @@ func (m *Member) Sync(ctx context.Context) error {
 	}
 	// A run whose logs go meanwhile changes to the other shipper, so that one is last.
 	for _, s := range m.shippers {
-		if err := s.awaitRound(ctx); err != nil {
+		if err := s.syncs.await(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// awaitRound returns the outcome of a round that begins after the call.
-func (s *shipper) awaitRound(ctx context.Context) error {
-	done := make(chan error, 1)
-	for syncs := s.syncs; ; syncs = nil {
-		select {
-		case syncs <- done:
-		case err := <-done:
-			return err
-		case <-ctx.Done():
-			return store.Refuse(store.ErrUnavailable, "there was no time to ship it all")
-		}
-	}
 }
 
 // shipRound goes on after a failure, since the next runs may not need what has failed. It returns the first.

@@ -42,6 +42,8 @@ type Index struct {
 	store *store.Store
 
 	publishing sync.Mutex
+	// ending is set once the daemon takes no more runs.
+	ending atomic.Bool
 	// uploading locks a run from when an upload's file takes its place until the index has it.
 	uploading runLocks
 	positions sync.Mutex
@@ -125,7 +127,7 @@ func (x *Index) limits(project string) history.Limits {
 	p, _ := x.store.Project(project) // callers name a project that exists, and none is ever removed
 	return history.Limits{
 		MaxLogBytes: min(p.Logs.MaxLogBytes, p.Logs.MaxBytes), MaxBytes: p.Logs.MaxBytes, MaxAge: p.LogLifetime(), MinFree: x.MinFree,
-		LongIDs: x.Fleet != nil || x.store.Membership().Fleet != uuid.Nil,
+		LongIDs: x.Fleet != nil && !x.ending.Load() || x.store.Membership().Fleet != uuid.Nil,
 	}
 }
 
@@ -138,4 +140,11 @@ func (x *Index) PublishLimits() {
 			x.Logger.Warn("cannot publish the log limits", "project", p.Name)
 		}
 	}
+}
+
+// PublishLastLimits is for a daemon that ends. If it never got to join its fleet, a later run
+// with no database set is the host's own, and must show that by a short id.
+func (x *Index) PublishLastLimits() {
+	x.ending.Store(true)
+	x.PublishLimits()
 }

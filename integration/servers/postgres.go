@@ -197,6 +197,28 @@ func (d Database) Exec(sql string, args ...any) {
 	must(d.t, err)
 }
 
+// Begin leaves a transaction open after one statement, as another host might.
+func (d Database) Begin(sql string) (commit func(), err error) {
+	conn, err := d.Server.connect(d.Name)
+	must(d.t, err)
+	d.t.Cleanup(func() { conn.Close(context.Background()) })
+	_, err = conn.Exec(context.Background(), `BEGIN; `+sql)
+	return func() {
+		_, err := conn.Exec(context.Background(), `COMMIT`)
+		must(d.t, err)
+	}, err
+}
+
+// AwaitBlocked returns once a transaction waits for a lock.
+func (d Database) AwaitBlocked() {
+	d.t.Helper()
+	for deadline := time.Now().Add(time.Minute); d.Count("pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == 0; {
+		if time.Now().After(deadline) {
+			d.t.Fatal("no transaction has waited")
+		}
+	}
+}
+
 // Column returns the one column of a query's rows.
 func Column[T any](d Database, sql string, args ...any) []T {
 	d.t.Helper()

@@ -71,10 +71,10 @@ func TestErasureTakesALogThatIsBeingMarkedAsDamaged(t *testing.T) {
 	database := newDatabase(t)
 	db, done := connect(t, database.URL()), make(chan error, 1)
 	ship(t, db, annsRuns(300))
-	commit, err := begin(t, database, `UPDATE spillway.logs SET damaged = true WHERE name = 'log100'`)
+	commit, err := database.Begin(`UPDATE spillway.logs SET damaged = true WHERE name = 'log100'`)
 	check(t, err)
 	go func() { done <- eraseAnn(db) }()
-	awaitBlocked(t, database)
+	database.AwaitBlocked()
 	commit()
 	check(t, <-done)
 	if left := database.Count("spillway.logs"); left > 0 {

@@ -1,42 +1,17 @@
 package postgres
 
 import (
-	"context"
 	"testing"
-	"time"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
 
 	"spillway/integration/servers"
 	"spillway/store"
 )
 
-// begin leaves a transaction open after one statement, as another host might.
-func begin(t *testing.T, database servers.Database, sql string) (commit func(), err error) {
-	conn, err := pgx.Connect(t.Context(), database.URL())
-	check(t, err)
-	t.Cleanup(func() { conn.Close(context.Background()) })
-	_, err = conn.Exec(t.Context(), `BEGIN; `+sql)
-	return func() {
-		_, err := conn.Exec(t.Context(), `COMMIT`)
-		check(t, err)
-	}, err
-}
-
 // lockRows locks every row of a table. It fails at once if one is locked already.
-func lockRows(t *testing.T, database servers.Database, table string) (unlock func(), err error) {
-	return begin(t, database, `SELECT FROM spillway.`+table+` FOR UPDATE NOWAIT`)
-}
-
-// awaitBlocked returns once a transaction waits for a lock.
-func awaitBlocked(t *testing.T, database servers.Database) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); database.Count("pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == 0; {
-		if time.Now().After(deadline) {
-			t.Fatal("no transaction has waited")
-		}
-	}
+func lockRows(database servers.Database, table string) (unlock func(), err error) {
+	return database.Begin(`SELECT FROM spillway.` + table + ` FOR UPDATE NOWAIT`)
 }
 
 func eraseAnn(db *DB) error {
@@ -59,12 +34,12 @@ func TestLocksAreTakenInOneOrder(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			database := newDatabase(t)
 			db, done := connect(t, database.URL()), make(chan error, 1)
-			unlock, err := lockRows(t, database, c.waitsAt)
+			unlock, err := lockRows(database, c.waitsAt)
 			check(t, err)
 			go func() { done <- c.work(db) }()
-			awaitBlocked(t, database)
+			database.AwaitBlocked()
 			for _, table := range c.later {
-				unlockLater, err := lockRows(t, database, table)
+				unlockLater, err := lockRows(database, table)
 				if unlockLater(); err != nil {
 					t.Errorf("it has locked %s before %s: %v", table, c.waitsAt, err)
 				}
@@ -81,13 +56,13 @@ func TestSlowWorkLeavesAConnectionForWrites(t *testing.T) {
 	export, err := db.Snapshot()
 	check(t, err)
 	defer export.Close()
-	unlock, err := lockRows(t, database, "log_usage")
+	unlock, err := lockRows(database, "log_usage")
 	check(t, err)
 	erasures := make(chan error, workConnections)
 	for range workConnections {
 		go func() { erasures <- eraseAnn(db) }()
 	}
-	awaitBlocked(t, database)
+	database.AwaitBlocked()
 
 	for range 10 {
 		_, _, err := db.Put(actor, store.Put{ID: uuid.New(), Subject: "bob", Kind: store.KindFile})

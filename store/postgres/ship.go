@@ -49,6 +49,8 @@ type Delivery struct {
 	// Objects holds the logs' copies, which BeginUploads has announced and which are whole by now.
 	// One whose log is not among the shipments is left as garbage.
 	Objects map[*store.Record]*store.Object
+	// Survived has the ids of the erasures that a backup holds. Its runs came after those, whatever their clocks said.
+	Survived []uuid.UUID
 }
 
 func (d Delivery) isImport() bool { return d.Host == uuid.Nil }
@@ -92,7 +94,7 @@ func (s *session) standingsOf(d Delivery) (Standings, error) {
 	})
 	var deleted []uuid.UUID
 	collect(s.queue(`SELECT id FROM spillway.spent WHERE project = $1 AND id = ANY($2) AND is_log`, d.Project, ids), &deleted, scanValue[uuid.UUID])
-	erasures := s.erasuresSince(d.Project, oldest, d.isImport())
+	erasures := s.erasuresSince(d.Project, oldest, d.isImport(), d.Survived...)
 	var serial int64 // so that the host can apply those erasures without waiting for a poll
 	s.queue(`SELECT serial FROM spillway.fleet`).into(&serial)
 	if err := s.send(); err != nil {
