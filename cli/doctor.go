@@ -143,7 +143,11 @@ func checkStore(s api.Status) finding {
 
 func checkLogs(s api.Status) finding {
 	if lines := damagedLogLines(s, screenful); len(lines) > 0 {
-		return finding{"logs", failed, strings.Join(lines, "; "), "`spillway log read ID` says where the rest of one lies, and `spillway log delete ID` removes it"}
+		fix := "`spillway log read ID` says where the rest of one lies, and `spillway log delete ID` removes it"
+		if s.Fleet != nil {
+			fix += " from the whole fleet; first see whether it reads, since its host and the bucket each have a copy"
+		}
+		return finding{"logs", failed, strings.Join(lines, "; "), fix}
 	}
 	return finding{"logs", passed, "no damage found", ""}
 }
@@ -178,6 +182,9 @@ func checkDisk(s api.Status) finding {
 // checkSpill saves a log as any command would, reads it back through its pointer, and deletes it.
 func checkSpill(ctx context.Context, t launch.Target, daemon *client.Client, s api.Status) finding {
 	const fix = "mend the failures above first"
+	if s.Fleet != nil && s.Fleet.DatabaseError != "" {
+		return finding{"spill", warned, "not tried, since its log could not be deleted without the database", fix}
+	}
 	output := bytes.Repeat([]byte("spillway doctor\n"), spill.DefaultBudget)
 	spilled, err := supervisor.Capture(ctx, supervisor.Task{Target: t}, bytes.NewReader(output), nil)
 	if err == nil && spilled.Artifact == "" {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -26,6 +27,7 @@ func serveCommand() *cli.Command {
 		Usage: "run the daemon in the foreground; other commands start one when they need it",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "ephemeral", EnvVars: []string{"SPILLWAY_EPHEMERAL"}, Usage: "keep everything in a temp folder, and remove it at the end"},
+			&cli.BoolFlag{Name: "forget-on-stop", EnvVars: []string{"SPILLWAY_FORGET_ON_STOP"}, Usage: "leave the fleet's list of hosts at the end, since the data directory goes too"},
 			&cli.StringFlag{Name: "group", EnvVars: []string{"SPILLWAY_GROUP"}, Usage: "share the socket and the mounts with group `NAME`"},
 			&cli.BoolFlag{Name: "on-demand", Hidden: true},
 		},
@@ -39,9 +41,14 @@ func serve(c *cli.Context) error {
 		return err
 	}
 	config := daemon.Config{
-		Home: dir, Settings: settings, Fleet: fleetOf(c), Ephemeral: c.Bool("ephemeral"), OnDemand: c.Bool("on-demand"),
+		Home: dir, Settings: settings, Fleet: fleetOf(c),
+		Ephemeral: c.Bool("ephemeral"), ForgetOnStop: c.Bool("forget-on-stop"), OnDemand: c.Bool("on-demand"),
 		Token: environmentToken(), TokenFile: absolute(c.String("token-file")),
 		Version: version(), Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+	}
+	// Another container that shares the data directory would write its runs where this daemon never looks.
+	if config.Ephemeral && config.Fleet.IsSet() && c.String("data-dir") != "" {
+		return errors.New("--ephemeral would not use the data directory that is set, nor ship the runs in it: use --forget-on-stop in its place")
 	}
 	var ready atomic.Bool
 	config.Ready = func(dir home.Dir) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -42,11 +42,15 @@ func stop(c *cli.Context) error {
 		t.Home = dir
 	case !errors.Is(err, client.ErrNoDaemon):
 		return err
-	case namesOnlyASocket(c) && t.Home.Listening():
+	case namesOnlyASocket(c):
 		note("no daemon is running on %s", t.Settings.Socket)
 		return nil
 	}
+	lastWords := t.Home.AwaitLastWords()
 	running, err := launch.Terminate(c.Context, t.Home)
+	if words := lastWords(); words != "" {
+		note("%s", words)
+	}
 	if err != nil {
 		return err
 	}
@@ -55,15 +59,13 @@ func stop(c *cli.Context) error {
 	} else if unit, found := t.Unit(); found {
 		note("systemd starts it again at the next connection; to prevent that, run `%s`", unit.Systemctl("stop", "socket"))
 	}
-	if last, _ := t.Home.LastDaemon(); running && last.Unshipped > 0 {
-		note("runs that are not shipped stay on this host until the daemon is back: %d; `spillway sync` waits for them", last.Unshipped)
-	}
 	return daemon.Retire(t.Home)
 }
 
 // namesOnlyASocket reports whether the command line has --socket, and nothing says which data directory is meant.
 func namesOnlyASocket(c *cli.Context) bool {
-	return c.String("socket") != os.Getenv("SPILLWAY_SOCKET") && c.String("data-dir") == ""
+	given, _ := countFlags(c) // they have been parsed once already
+	return given["socket"] > 0 && c.String("data-dir") == ""
 }
 
 // homeBehindSocket is the data directory to stop, since a socket that the caller chose may be that of another one's daemon.
@@ -72,7 +74,11 @@ func homeBehindSocket(ctx context.Context, t launch.Target) (home.Dir, error) {
 	if t.Settings.Socket == "" {
 		return t.Home, nil
 	}
-	if _, held := t.Home.Holder(); held && home.Resolve(t.Settings.Socket) == home.Resolve(t.Home.Socket()) {
+	last, _ := t.Home.LastDaemon()
+	isOurs := slices.ContainsFunc([]string{t.Home.Socket(), last.OtherSocket}, func(ours string) bool {
+		return ours != "" && home.Resolve(ours) == home.Resolve(t.Settings.Socket)
+	})
+	if _, held := t.Home.Holder(); held && isOurs {
 		return t.Home, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -82,6 +88,8 @@ func homeBehindSocket(ctx context.Context, t launch.Target) (home.Dir, error) {
 	switch {
 	case err == nil:
 		return home.Dir(status.DataDir), nil
+	case errors.Is(err, client.ErrNoDaemon) && isOurs: // it has died, and may have left its mount
+		return t.Home, nil
 	case ctx.Err() != nil || errors.Is(err, client.ErrNoAnswer) || errors.Is(err, client.ErrOutdated):
 		return "", fmt.Errorf("the daemon on %s does not say which data directory is its own: give that as --data-dir", t.Settings.Socket)
 	}

@@ -83,6 +83,9 @@ func (d *daemon) prepareFleet() (err error) {
 		if d.Fleet.Bucket != "" {
 			return errors.New("a bucket needs a database: also set SPILLWAY_DATABASE")
 		}
+		if d.ForgetOnStop {
+			return errors.New("--forget-on-stop is for a host in a fleet: also set SPILLWAY_DATABASE")
+		}
 		return nil
 	}
 	member, err := fleet.New(fleet.Config{Settings: d.Fleet, Home: d.Home, Version: d.Version, Logger: d.Logger, OnRemoved: d.metrics.countRemoved})
@@ -118,15 +121,16 @@ func (d *daemon) startEngine(ctx context.Context) error {
 	return nil
 }
 
-// stopFleet leaves word for `spillway stop` of what could not be shipped.
+// stopFleet tells `spillway stop` what could not be shipped. For a host that will not be back, that is an error.
 func (d *daemon) stopFleet() error {
-	unshipped := d.fleet.Stop(d.Ephemeral)
-	if unshipped > 0 && d.Ephemeral {
-		return fmt.Errorf("runs that could not be shipped are lost with the data directory: %d", unshipped)
-	}
-	if info, ran := d.Home.LastDaemon(); ran && unshipped > 0 {
-		info.Unshipped = unshipped
-		return d.Home.SaveDaemon(info)
+	forGood := d.Ephemeral || d.ForgetOnStop
+	switch left := d.fleet.Stop(forGood); {
+	case forGood && left.Unshipped+left.Running > 0:
+		lost := fmt.Errorf("lost with the data directory: runs that were not shipped whole %d, commands that still ran %d", left.Unshipped, left.Running)
+		d.Home.SayLastWords(lost.Error())
+		return lost
+	case left.Unshipped > 0:
+		d.Home.SayLastWords(fmt.Sprintf("runs that are not shipped stay on this host until the daemon is back: %d; `spillway sync` waits for them", left.Unshipped))
 	}
 	return nil
 }

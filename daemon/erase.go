@@ -45,11 +45,11 @@ func (d *daemon) erase(c *call, in api.Erasure) (api.ErasureReply, error) {
 	defer cancel()
 	e, err := d.engine.Erase(ctx, c.Actor, sel)
 	if c.credential.Access != store.Owner { // the folders and the hosts are the owner's business
-		e.Paths, e.Names = nil, nil
+		e.Paths, e.ResidualHosts, e.Names = nil, nil, nil
 	}
 	return api.ErasureReply{
 		Selector: in.Selector, Scope: c.Project, RequestID: e.ID.String(), CompletedAt: e.Completed,
 		Deleted: sections(e.Deleted), Residual: sections(e.Residual), Clean: e.Residual == store.Counts{} && e.Unconfirmed == 0,
-		ResidualPaths: e.Paths[:min(len(e.Paths), 100)], UnconfirmedHosts: e.Unconfirmed, UnconfirmedNames: e.Names,
+		ResidualPaths: e.Paths[:min(len(e.Paths), 100)], ResidualHosts: e.ResidualHosts, UnconfirmedHosts: e.Unconfirmed, UnconfirmedNames: e.Names,
 	}, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"spillway/daemon/api"
+	"spillway/daemon/fleet"
 	"spillway/store"
 )
 
@@ -33,7 +34,7 @@ func (d *daemon) sync(c *call, _ api.Empty) (api.Synced, error) {
 	ctx, cancel := d.untilStopping(c)
 	defer cancel()
 	err := d.fleet.Sync(ctx)
-	if err != nil && codeOf(err) == api.Internal && c.credential.Access != store.Owner { // it may name another project's log
+	if errors.Is(err, fleet.ErrUnreadable) && c.credential.Access != store.Owner { // it may name another project's log
 		err = errors.New("this host has runs that cannot be shipped; `spillway status` tells its owner why")
 	}
 	running := map[string]bool{}

@@ -176,6 +176,7 @@ func (d *daemon) writeFleetMetrics(w io.Writer, f api.FleetStatus) {
 	family(w, "unshipped_logs", "gauge", "Their logs.")("", f.Unshipped.Logs)
 	family(w, "unshipped_bytes", "gauge", "Bytes of those logs.")("", f.Unshipped.Bytes)
 	family(w, "logs_lost_unshipped_total", "counter", "Logs that a limit removed before they were shipped.")("", d.fleet.LostLogs())
+	family(w, "database_rollbacks_total", "counter", "Signs that the fleet's database has gone back to an earlier state.")("", d.fleet.Rollbacks())
 }
 
 func (d *daemon) writeMetrics(c *call) error {

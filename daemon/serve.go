@@ -39,6 +39,8 @@ type Config struct {
 	Fleet    home.Fleet
 	// Ephemeral serves a temp folder in Home's place, and removes it at the end.
 	Ephemeral bool
+	// ForgetOnStop is for a host in a fleet whose Home goes when it stops, as a pod's does.
+	ForgetOnStop bool
 	// OnDemand marks a daemon that a command started, which gives way to any other.
 	OnDemand bool
 	// Token, if set, becomes the owner's. TokenFile, if set, gets a copy of the owner's.

@@ -51,7 +51,7 @@ func (fs *fileSystem) findStale(changes []store.Change) staleness {
 		if change.Erased != nil {
 			fs.erase(change)
 		}
-		if fs.source == nil { // the kernel has no name of a shared mount
+		if fs.isShared() { // the kernel has no name of a shared mount
 			continue
 		}
 		if change.Old != nil {

@@ -57,8 +57,8 @@ func mount(dir string, fs *fileSystem, handlers fuse.RawFileSystem, opts Options
 	settings := &fuse.MountOptions{
 		Name: fsName, FsName: fsName, Options: []string{"ro", "default_permissions"}, AllowOther: opts.Group != nil,
 		MaxWrite: maxRead, DisableXAttrs: true, MaxBackground: 64,
-		DisableReadDirPlus: fs.source == nil, // it would fill a cache that a shared mount does not use
-		MaxStackDepth:      2,                // so that passthrough works on overlayfs, as in a container
+		DisableReadDirPlus: fs.isShared(), // it would fill a cache that a shared mount does not use
+		MaxStackDepth:      2,             // so that passthrough works on overlayfs, as in a container
 		Logger:             slog.NewLogLogger(opts.Logger.Handler(), slog.LevelDebug),
 	}
 	target, err := attach(dir, settings.AllowOther)

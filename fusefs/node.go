@@ -29,6 +29,8 @@ type node struct {
 type folder struct {
 	path    store.Path
 	changed time.Time
+	// listings counts the descriptors that are open on it in a shared mount.
+	listings int
 }
 
 // fileID gives each version its own inode, so that cached pages never mix two of them.
@@ -74,7 +76,7 @@ func (fs *fileSystem) remember(e store.Entry, out *fuse.EntryOut) {
 	if n == nil {
 		n = &node{}
 		if e.Record == nil {
-			n.folder = &folder{e.Path, fs.changed}
+			n.folder = &folder{path: e.Path, changed: fs.changed}
 		}
 		fs.nodes[id] = n
 	}
@@ -126,7 +128,8 @@ func (fs *fileSystem) describe(id uint64, n *node, attr *fuse.Attr) time.Duratio
 	*attr = fuse.Attr{Ino: id, Nlink: 1, Owner: fs.owner, Blksize: 128 << 10}
 	if n.folder != nil {
 		attr.Mode = syscall.S_IFDIR | fs.readable | fs.readable>>2
-		if fs.source == nil { // another host may have changed it just now
+		// Another host may have changed it just now. But tar complains of a folder whose times move while it has it open.
+		if fs.isShared() && n.folder.listings == 0 {
 			n.folder.changed = fs.now()
 		}
 		attr.SetTimes(&n.folder.changed, &n.folder.changed, &n.folder.changed)

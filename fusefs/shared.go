@@ -29,6 +29,8 @@ type sharedFileSystem struct {
 
 var _ fuse.RawFileSystem = (*sharedFileSystem)(nil)
 
+func (fs *fileSystem) isShared() bool { return fs.source == nil }
+
 func (fs *sharedFileSystem) pathOf(folder uint64) (path store.Path, ok bool) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
@@ -83,9 +85,10 @@ type listing struct {
 	failure error
 }
 
-func (fs *sharedFileSystem) OpenDir(_ <-chan struct{}, _ *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+func (fs *sharedFileSystem) OpenDir(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
+	fs.countListings(in.NodeId, 1)
 	fs.lastHandle++
 	out.Fh, fs.listings[fs.lastHandle] = fs.lastHandle, &listing{stop: func() {}}
 	return fuse.OK
@@ -95,9 +98,16 @@ func (fs *sharedFileSystem) ReleaseDir(in *fuse.ReleaseIn) {
 	fs.mu.Lock()
 	l := fs.listings[in.Fh]
 	delete(fs.listings, in.Fh)
+	fs.countListings(in.NodeId, -1)
 	fs.mu.Unlock()
 	if l != nil {
 		l.stop()
+	}
+}
+
+func (fs *sharedFileSystem) countListings(folder uint64, change int) {
+	if n := fs.nodes[folder]; n != nil && n.folder != nil {
+		n.folder.listings += change
 	}
 }
 

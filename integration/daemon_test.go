@@ -305,10 +305,12 @@ func TestStopOfASocketLeavesTheUsualDaemonAlone(t *testing.T) {
 	pid, socket := b.Serve().Process.Pid, b.Path("run", "other.sock")
 	b.With("SPILLWAY_DATA_DIR="+b.Path("other"), "SPILLWAY_SOCKET="+socket, "SPILLWAY_TOKEN="+b.Token()).Serve("--no-mount")
 	b.Must("stop", "--socket", socket)
-	holds(t, b.Run("stop", "--socket", socket).Stderr, "no daemon is running on "+socket)
+	moved := b.With("SPILLWAY_SOCKET=" + socket)
+	for _, caller := range []*rig.Box{b, moved} {
+		holds(t, caller.Run("stop", "--socket", socket).Stderr, "no daemon is running on "+socket)
+	}
 	equal(t, "the usual daemon", b.Status().PID, pid)
 
-	moved := b.With("SPILLWAY_SOCKET=" + socket)
 	holds(t, moved.Run("start").Stderr, "run `spillway stop` first")
 	moved.Must("stop")
 	equal(t, "the socket after that advice", moved.Must("start"), socket+"\n")

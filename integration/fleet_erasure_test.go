@@ -66,7 +66,8 @@ func TestFleetErasesARunWithItsLogInASpillDir(t *testing.T) {
 
 func TestFleetReceiptNamesOnlyItsOwnStuckFiles(t *testing.T) {
 	t.Parallel()
-	a := rig.NewFleet(t).Host("a")
+	f := rig.NewFleet(t)
+	a, b := f.Host("a"), f.Host("b")
 	paths := map[string]string{}
 	for _, subject := range []string{"ann", "bob"} {
 		paths[subject] = spillSequence(t, a.Box, "--subject", subject, "--spill-dir", subject)
@@ -77,6 +78,7 @@ func TestFleetReceiptNamesOnlyItsOwnStuckFiles(t *testing.T) {
 		receipt := rig.Decode[api.ErasureReply](a.Box, a.Run("erase", "--subject", subject, "--json"))
 		equal(t, "the files that are left", receipt.ResidualPaths, []string{path})
 	}
+	holds(t, b.Run("erase", "--subject", "ann").Stderr, "on a, some logs' files could not be removed")
 }
 
 func TestFleetHostThatWasOffErasesBeforeItServes(t *testing.T) {

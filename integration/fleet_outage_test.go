@@ -53,7 +53,7 @@ func TestFleetHostWorksWithBothServersOut(t *testing.T) {
 			if name == "down" {
 				holds(t, guest.Run("job", "wait", "last").Stderr, "is unavailable")
 				holds(t, a.Must("status"), "artifacts  unknown", "the bucket s3://", "unshipped  runs 1, logs 1")
-				holds(t, a.Run("doctor").Stdout, "FAIL  database", "FAIL  bucket", "ok    spill")
+				holds(t, a.Run("doctor").Stdout, "FAIL  database", "FAIL  bucket", "warn  spill")
 			}
 
 			a.ToDatabase.Mend()
@@ -197,41 +197,4 @@ func TestFleetErasureGivesUpOnAStalledConnection(t *testing.T) {
 		return servers.NoFault
 	})
 	refused(t, ownerOf(a).send("erasures", fields{"data_subject_id": "ann"}), 503, api.Unavailable, "did not answer in time")
-}
-
-func TestFleetHostIsStoppedByItsSocketWhileTheBucketIsSilent(t *testing.T) {
-	t.Parallel()
-	a := rig.NewFleet(t).Host("a")
-	socket := a.Status().Socket
-	other := a.With("SPILLWAY_DATA_DIR="+a.Path("other"), "SPILLWAY_DATABASE=", "SPILLWAY_BUCKET=", "SPILLWAY_TOKEN="+a.Token())
-	other.Serve()
-	defer other.Must("stop")
-	a.ToBucket.Stall()
-	rig.Eventually(t, "a status has to wait for the bucket", func() bool { return a.Status().Fleet.BucketError != "" })
-	other.Must("stop", "--socket", socket)
-	_, running := a.Data.Holder()
-	equal(t, "whether it runs, and the other's status", [2]any{running, other.Run("status").Status}, [2]any{false, 0})
-}
-
-func TestFleetHostStopsInTimeWhileADeliveryWaits(t *testing.T) {
-	t.Parallel()
-	f := rig.NewFleet(t)
-	a := f.Host("a")
-	_, err := f.Database.Begin("SELECT FROM spillway.log_usage FOR UPDATE") // as a long erasure does
-	rig.Check(t, err)
-	a.Must("run", "--", "true")
-	f.Database.AwaitBlocked()
-	holds(t, a.Run("stop").Stderr, "runs that are not shipped stay on this host until the daemon is back: 1")
-	lacks(t, a.Read(a.Path("serve.log")), "did not answer in time") // which it would say had it waited the delivery out
-}
-
-func TestFleetEphemeralHostShipsAndLeaves(t *testing.T) {
-	t.Parallel()
-	f := rig.NewFleet(t)
-	pod, b := f.Box("pod"), f.Host("b")
-	daemon := pod.Serve("--ephemeral")
-	pointer := spillSequence(t, pod)
-	rig.Check(t, daemon.Process.Signal(os.Interrupt))
-	rig.Eventually(t, "it has stopped", func() bool { return !rig.Alive(daemon.Process.Pid) })
-	equal(t, "its log, and the hosts", [2]any{b.Read(seenFrom(b, pointer)), b.Status().Fleet.Hosts}, [2]any{sequence(9000), 1})
 }

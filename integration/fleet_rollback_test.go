@@ -39,6 +39,7 @@ func TestFleetHostFollowsADatabaseThatWentBack(t *testing.T) {
 	_, err := os.Stat(pointer)
 	equal(t, "the erased pointer, and its files", [2]any{os.IsNotExist(err), leftovers(a.Box)}, [2]any{true, ""})
 	a.Must("sync")
+	holds(t, b.Read(b.Path("serve.log")), "the database has gone back")
 	equal(t, "what it had shipped since the backup", b.Read(seenFrom(b, sinceBackup)), sequence(9000))
 }
 
@@ -58,10 +59,12 @@ func TestFleetHostShipsAgainWhatTheDatabaseLost(t *testing.T) {
 			a.Shell("touch go")
 			a.Must("job", "wait", build.JobID)
 			a.Must("sync")
+			holds(t, a.Must("metrics"), "spillway_database_rollbacks_total 0")
 			goBack()
 			afterwards(a)
 			a.Must("sync")
 			equal(t, "the build's log", b.Must("log", "read", build.JobID, "--tail", "1"), "9000\n")
+			holds(t, a.Must("metrics"), "spillway_database_rollbacks_total 1")
 		})
 	}
 }

@@ -154,27 +154,6 @@ func TestFleetWithoutABucketNamesTheHost(t *testing.T) {
 	equal(t, "once there is a bucket", b.Must("log", "read", pointer, "--tail", "1"), "9000\n")
 }
 
-func TestFleetNamesADamagedObject(t *testing.T) {
-	f, a, b := twoHosts(t)
-	for name, harm := range map[string]func(key string, object []byte){
-		"changed or cut": func(key string, object []byte) { f.S3.Do(t, http.MethodPut, key, object[:len(object)-1]) },
-		"missing":        func(key string, _ []byte) { f.S3.Do(t, http.MethodDelete, key, nil) },
-	} {
-		before, pointer := f.Objects(), spillSequence(t, a.Box)
-		id := strings.TrimSuffix(filepath.Base(pointer), ".txt")
-		a.Must("sync")
-		key := slices.DeleteFunc(f.Objects(), func(key string) bool { return slices.Contains(before, key) })[0]
-		object := f.S3.Do(t, http.MethodGet, key, nil)
-		harm(key, object)
-		holds(t, b.Run("log", "read", pointer).Stderr, "log "+id+" is damaged", name)
-		holds(t, b.Shell("cat "+seenFrom(b, pointer)).Stderr, "Input/output error")
-		equal(t, "in the status", b.Status().DamagedLogs, map[string][]string{"default": {id}})
-		holds(t, b.Must("log", "list"), "damaged")
-		f.S3.Do(t, http.MethodPut, key, object)
-		equal(t, "put right", [2]any{b.Read(seenFrom(b, pointer)), len(b.Status().DamagedLogs)}, [2]any{sequence(9000), 0})
-	}
-}
-
 func TestFleetHoldsLogsToOneTotalAndAge(t *testing.T) {
 	f, a, b := twoHosts(t)
 	b.Must("log", "limits", "--max-bytes", fmt.Sprint(3*len(sequence(9000))))

@@ -128,11 +128,15 @@ func (s *Store) MarkShipped(project string, records []*Record, shipped Instant) 
 	return s.mark(project, records, func(r *Record) Shipping { return Shipping{FleetStart: min(r.DateForErasure(), shipped)} })
 }
 
-// MarkAllUnshipped is for a host that joins a fleet, or gets a bucket. A log in a spill_dir is never shipped.
-func (s *Store) MarkAllUnshipped() error {
-	return s.markAll(func(r *Record) Shipping {
-		return Shipping{Unshipped: r.Log == nil || !r.Log.External(), FleetStart: r.shipping().FleetStart}
-	})
+// MarkUnshipped has a log shipped once more.
+func (s *Store) MarkUnshipped(log *Record) error { return s.mark(log.Project, []*Record{log}, toShip) }
+
+// MarkAllUnshipped is for a host that joins a fleet, or gets a bucket.
+func (s *Store) MarkAllUnshipped() error { return s.markAll(toShip) }
+
+// toShip leaves out a log in a spill_dir, which is never shipped.
+func toShip(r *Record) Shipping {
+	return Shipping{Unshipped: r.Log == nil || !r.Log.External(), FleetStart: r.shipping().FleetStart}
 }
 
 // DateAllByFleetTime sets every FleetStart afresh, by what the host now knows of the clocks.

@@ -51,6 +51,8 @@ type ErasureReply struct {
 	Clean       bool           `json:"clean"`
 	// ResidualPaths, for the owner, names up to 100 files that could not be removed.
 	ResidualPaths []string `json:"residual_paths,omitempty"`
+	// ResidualHosts, for the owner, names up to 100 hosts of a fleet that have such files. The paths are those of the host that was asked.
+	ResidualHosts []string `json:"residual_hosts,omitempty"`
 	// UnconfirmedHosts counts those of a fleet that may hold copies, and have not said that they removed them. The owner gets up to 100 of their names.
 	UnconfirmedHosts int      `json:"unconfirmed_hosts,omitempty"`
 	UnconfirmedNames []string `json:"unconfirmed_host_names,omitempty"`

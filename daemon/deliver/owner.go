@@ -74,6 +74,8 @@ func (o *owner) Deliver(key logdir.Key) map[string]spill.Delivery {
 			deliveries[log.Name] = spill.Delivery{NotIndexed: "the daemon that answers has another data directory, or that was moved"}
 		case errors.Is(err, api.NotFound) || errors.Is(err, api.Forbidden) || !o.scanned(key.Folder):
 			deliveries[log.Name] = spill.Delivery{NotIndexed: err.Error()}
+		case !o.projectIsKnown() && errors.Is(err, api.Unavailable):
+			deliveries[log.Name] = spill.Delivery{NotIndexed: "the daemon cannot tell yet whether there is a project " + o.project()}
 		case !o.projectIsKnown():
 			deliveries[log.Name] = spill.Delivery{NotIndexed: "no daemon answers, and there may be no project " + o.project()}
 		}

@@ -14,8 +14,10 @@ import (
 	"spillway/store"
 )
 
-// The bounds of the cache. A log that is larger than all of it is kept alone.
+// The bounds of the cache. A log that is larger than all of it is kept alone, until the next trim.
 const (
+	// The cache takes at most one part in this many of the disk's room, since the host's own logs need that more.
+	sharesOfRoom   = 4
 	maxCachedBytes = 1 << 30
 	maxCachedLogs  = 200
 	cachedFor      = 10 * time.Minute
@@ -24,6 +26,8 @@ const (
 // logCache holds logs that were fetched from the bucket. Its files have no names, so nothing of them outlasts the daemon, however that ends.
 type logCache struct {
 	dir string
+	// room tells how many bytes the disk has free above its floor.
+	room func() int64
 
 	mu   sync.Mutex
 	logs map[uuid.UUID]*cachedLog // by object
@@ -41,7 +45,9 @@ type cachedLog struct {
 	erased  bool
 }
 
-func newLogCache(dir string) *logCache { return &logCache{dir: dir, logs: map[uuid.UUID]*cachedLog{}} }
+func newLogCache(dir string, room func() int64) *logCache {
+	return &logCache{dir: dir, room: room, logs: map[uuid.UUID]*cachedLog{}}
+}
 
 // open returns a descriptor of the caller's own. Of many who ask at once, one calls fetch.
 func (c *logCache) open(log *store.Record, fetch func(io.Writer) error) (*os.File, error) {
@@ -74,7 +80,7 @@ func (c *logCache) enter(log *store.Record) (entry *cachedLog, isNew bool, err e
 		entry.waiting++
 		return entry, false, nil
 	}
-	c.makeRoom(log.Bytes)
+	c.makeRoom(1, log.Bytes)
 	file, err := os.CreateTemp(c.dir, ".fetched-")
 	if err != nil {
 		return nil, false, err
@@ -89,15 +95,17 @@ func (c *logCache) enter(log *store.Record) (entry *cachedLog, isNew bool, err e
 }
 
 // makeRoom evicts the logs that were used longest ago. Whoever has one open keeps it. The caller holds mu.
-func (c *logCache) makeRoom(bytes int64) {
+func (c *logCache) makeRoom(logs int, bytes int64) {
+	var held int64
 	entries := slices.SortedFunc(maps.Values(c.logs), func(a, b *cachedLog) int { return a.used.Compare(b.used) })
 	for _, entry := range entries {
-		bytes += entry.record.Bytes
+		held += entry.record.Bytes
 	}
+	mostBytes := min(maxCachedBytes, (c.room()+held)/sharesOfRoom)
 	for _, entry := range entries {
-		if entry.waiting == 0 && (bytes > maxCachedBytes || len(c.logs) >= maxCachedLogs) {
+		if entry.waiting == 0 && (held+bytes > mostBytes || len(c.logs)+logs > maxCachedLogs) {
 			c.drop(entry)
-			bytes -= entry.record.Bytes
+			held -= entry.record.Bytes
 		}
 	}
 }
@@ -108,6 +116,14 @@ func (c *logCache) drop(entry *cachedLog) {
 		delete(c.logs, id)
 		entry.file.Close()
 	}
+}
+
+// trim holds the cache to its bounds, of which the disk's room may have shrunk.
+func (c *logCache) trim() {
+	c.expire(cachedFor)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.makeRoom(0, 0)
 }
 
 // expire evicts the logs that nobody has opened for a while.

@@ -15,9 +15,11 @@ func remoteLog(bytes int64) *store.Record {
 	return &store.Record{Bytes: bytes, Log: &store.Log{Shipping: store.Shipping{Remote: &store.Remote{Object: &store.Object{ID: uuid.New()}}}}}
 }
 
+func plenty() int64 { return 1 << 50 }
+
 func TestCacheIsBounded(t *testing.T) {
 	dir := t.TempDir()
-	cache := newLogCache(dir)
+	cache := newLogCache(dir, plenty)
 	defer cache.expire(0)
 	fetches := func(logs ...*store.Record) (count int) {
 		for _, log := range logs {
@@ -42,7 +44,7 @@ func TestCacheIsBounded(t *testing.T) {
 }
 
 func TestErasureEndsAFetch(t *testing.T) {
-	cache := newLogCache(t.TempDir())
+	cache := newLogCache(t.TempDir(), plenty)
 	_, err := cache.open(remoteLog(5), func(io.Writer) error {
 		cache.erase(func(*store.Record) bool { return true })
 		return nil

@@ -16,8 +16,8 @@ const confirmWithin = 5 * time.Second
 // Receipt is that of an erasure across the fleet.
 type Receipt struct {
 	store.Erasure
-	// Paths names this host's files that could not be removed.
-	Paths []string
+	// Paths names this host's files that could not be removed, and ResidualHosts some of the hosts that have any.
+	Paths, ResidualHosts []string
 	// Unconfirmed counts the hosts that may still hold copies, and Names has some of them.
 	Unconfirmed int
 	Names       []string
@@ -51,7 +51,7 @@ func (engine Engine) Erase(ctx context.Context, by store.Actor, sel store.Select
 		if !awaited || time.Now().After(deadline) {
 			progress.Residual.Logs += progress.Objects
 			receipt := store.Erasure{ID: e.ID, Completed: time.Now().UTC(), Deleted: deleted.Plus(progress.Deleted), Residual: progress.Residual}
-			return Receipt{receipt, m.filesLeftBy(e.ID), progress.Unconfirmed, progress.Names}, nil
+			return Receipt{receipt, m.filesLeftBy(e.ID), progress.ResidualHosts, progress.Unconfirmed, progress.Names}, nil
 		}
 		time.Sleep(postgres.PollEvery / 5)
 	}

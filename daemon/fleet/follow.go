@@ -92,6 +92,9 @@ func (m *Member) catchUp() error {
 }
 
 func (m *Member) beginContact(serial int64) (err error) {
+	if serial < max(m.follower.position, m.local.Membership().Position) {
+		m.noteRollback()
+	}
 	if !m.joined.Load() {
 		if err := m.join(); err != nil {
 			return err
@@ -199,11 +202,11 @@ func (m *Member) heartbeatNow() error {
 func (m *Member) heartbeat(stopped bool) error {
 	f := &m.follower
 	host := postgres.Host{ID: m.id, Name: m.index.HostName, Version: m.Version, Position: f.position, Unshipped: m.backlog(), Stopped: stopped}
-	deliveries, err := m.db.SaveHost(host)
+	shipped, err := m.db.SaveHost(host)
 	if err != nil {
 		return err
 	}
-	if err := m.shipAgainIfLost(deliveries); err != nil {
+	if err := errors.Join(m.shipAgainIfLost(shipped.Deliveries), m.shipAgain(shipped.Damaged)); err != nil {
 		return err
 	}
 	f.reported, f.lastHeartbeat, f.mustReport = host, time.Now(), false

@@ -139,7 +139,7 @@ func (i *Importer) importArtifacts(outer context.Context, from *store.Store, pro
 func (i *Importer) importRuns(ctx context.Context, from *store.Store, index *runs.Index, project string) error {
 	uploads := uploader{db: i.db, bucket: i.bucket, index: index}
 	for shipments := range inBatches(from.Shipments(project)) {
-		d := postgres.Delivery{Project: project, HostName: i.hostName, Shipments: shipments, Survived: i.erasures[project]}
+		d := postgres.Delivery{Project: project, HostName: i.hostName, Shipments: shipments, BackupsErasures: i.erasures[project]}
 		if i.bucket == nil {
 			leaveOut(&d, func(*store.Record) bool {
 				i.imported.LogsLeftOut++

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"context"
 	"errors"
 	"io"
 	"iter"
@@ -53,12 +52,14 @@ func (m *Member) DeleteLog(by store.Actor, log *store.Record) error {
 // OpenLog implements runs.Fleet. It takes this host's own file if there is one, and otherwise fetches the log into the cache.
 func (m *Member) OpenLog(log *store.Record) (*os.File, error) {
 	if own, err := m.local.Log(log.Project, log.Name); err == nil && own.Source == log.Source {
-		if file, err := m.index.OpenVerified(own); err == nil || log.Remote().Object == nil {
+		if file, err := m.index.OpenOwnVerified(own); err == nil || log.Remote().Object == nil {
 			return file, err
 		}
 	}
 	id, remote := logdir.ID(log.Name), log.Remote()
 	switch {
+	case remote.Object == nil && remote.Run.Run.Host == m.index.HostName:
+		return nil, store.Refuse(store.ErrElsewhere, "log %s had no bucket to go to, and this data directory does not have its file", id)
 	case remote.Object == nil:
 		return nil, store.Refuse(store.ErrElsewhere, "log %s is only on the host %s, which had no bucket to copy it to: read it there", id, remote.Run.Run.Host)
 	case m.bucket == nil:
@@ -67,16 +68,20 @@ func (m *Member) OpenLog(log *store.Record) (*os.File, error) {
 	return m.cache.open(log, func(to io.Writer) error { return m.fetch(log, to) })
 }
 
+func (m *Member) roomOnDisk() int64 {
+	free, floor := m.local.Disk()
+	return free - floor
+}
+
 func (m *Member) fetch(log *store.Record, to io.Writer) error {
 	// In another bucket the object would be missing, and pass for damaged.
 	if err := m.bucket.checkIsFleets(m.db); err != nil {
 		return err
 	}
-	if free, floor := m.local.Disk(); free-log.Bytes < floor {
+	if m.roomOnDisk() < log.Bytes {
 		return store.Refuse(store.ErrCapacity, "there is no room above the disk's floor to fetch log %s; free some space or lower --min-free", logdir.ID(log.Name))
 	}
-	// The bytes are not tied to one caller, since others may be waiting for them too.
-	fetched := m.bucket.note(m.bucket.Get(context.Background(), log.Remote().Object, to))
+	fetched := m.bucket.fetch(log.Remote().Object, to)
 	isDamaged := errors.Is(fetched, store.ErrDamaged)
 	if fetched != nil && !isDamaged {
 		return fetched
@@ -93,7 +98,7 @@ func (m *Member) fetch(log *store.Record, to io.Writer) error {
 		_ = m.db.SetDamaged(log, isDamaged) // the next read tries again
 	}
 	if isDamaged {
-		return api.StoreDamaged.Errorf("log %s is damaged: %v; the host %s may still have it", logdir.ID(log.Name), fetched, log.Remote().Run.Run.Host)
+		return api.StoreDamaged.Errorf("log %s is damaged: %v; the host %s uploads it again if it runs, and still has it", logdir.ID(log.Name), fetched, log.Remote().Run.Run.Host)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ func (s signal) send() {
 	}
 }
 
-// requests takes those who want a loop to run now, and to hear how that went.
+// requests asks a loop to run now. Each request is the channel on which the loop sends the outcome.
 type requests chan chan error
 
 // await returns the outcome of a round that begins after the call. If ctx ends first, the round goes on without it.

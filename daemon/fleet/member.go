@@ -55,7 +55,7 @@ type Member struct {
 	polled, hasGarbage signal
 	heartbeats         requests
 	shippers           []*shipper
-	lost               atomic.Int64
+	lost, rollbacks    atomic.Int64
 
 	stop  context.CancelFunc
 	loops sync.WaitGroup
@@ -66,9 +66,10 @@ var _ runs.Fleet = (*Member)(nil)
 // New checks the settings, and does not connect.
 func New(config Config) (m *Member, err error) {
 	m = &Member{
-		Config: config, cache: newLogCache(string(config.Home)), shippers: []*shipper{newShipper(true), newShipper(false)},
+		Config: config, shippers: []*shipper{newShipper(true), newShipper(false)},
 		polled: make(signal, 1), hasGarbage: make(signal, 1), heartbeats: make(requests),
 	}
+	m.cache = newLogCache(string(config.Home), m.roomOnDisk)
 	m.db, m.bucket, err = openServers(config.Settings, func(project string, cause store.Cause, count int) {
 		config.OnRemoved(project, cause, count)
 		m.hasGarbage.send()
@@ -172,46 +173,6 @@ func (m *Member) Changed(changes []store.Change) {
 			m.lost.Add(1)
 		}
 	}
-}
-
-// stopShippingAfter leaves the daemon time to stop in the 15 s that `spillway stop` gives it.
-const stopShippingAfter = 7 * time.Second
-
-// Stop ships what it can in a few seconds, and returns how many runs are left.
-// With forGood the host also leaves the fleet, because its data directory is about to be removed.
-func (m *Member) Stop(forGood bool) (unshipped int64) {
-	ctx, cancel := context.WithTimeout(context.Background(), stopShippingAfter)
-	defer cancel()
-	err := m.Sync(ctx)
-	for errors.Is(err, store.ErrUnavailable) && !errors.Is(err, store.ErrMisconfigured) && ctx.Err() == nil { // a server may be restarting
-		time.Sleep(postgres.PollEvery)
-		err = m.Sync(ctx)
-	}
-	left := m.backlog()
-	if left.Runs > 0 {
-		m.Logger.Warn("stopping before all is shipped", "runs", left.Runs, "logs", left.Logs, "bytes", left.Bytes, "why", err)
-	}
-	m.stop()
-	said := make(chan struct{})
-	go func() {
-		defer close(said)
-		m.loops.Wait()
-		// If this fails, the host counts as silent.
-		if forGood {
-			_ = m.db.ForgetHosts(store.Actor{Project: store.DefaultProject}, m.id)
-		} else if m.follow() == nil {
-			m.following.Lock()
-			defer m.following.Unlock()
-			_ = m.heartbeat(true)
-		}
-	}()
-	select {
-	case <-said:
-	case <-time.After(2 * time.Second):
-	}
-	m.Close() // which ends any call that a loop is still in
-	<-said
-	return left.Runs
 }
 
 // Close lets go of the servers and of the cached logs. It may be called twice.

@@ -17,7 +17,12 @@ func (m *Member) findPosition(serial int64) (int64, error) {
 	if err == nil && !listed {
 		position, err = m.firstPosition()
 	}
-	return min(position, m.local.Membership().Position, serial), err
+	membership := m.local.Membership()
+	if err == nil && membership.Position > serial { // or each later contact would take it for another rollback
+		membership.Position = min(position, serial)
+		err = m.local.SetMembership(membership)
+	}
+	return min(position, membership.Position), err
 }
 
 // addOwnProjects gives the host's runs somewhere to go.
@@ -42,11 +47,23 @@ func (m *Member) shipAgainIfLost(deliveries int64) error {
 	if deliveries >= m.local.Membership().Deliveries {
 		return nil
 	}
+	if deliveries > 0 { // with none, the host may only have been taken off the list
+		m.noteRollback()
+	}
 	if err := m.local.MarkAllUnshipped(); err != nil {
 		return err
 	}
 	return m.saveDeliveries(deliveries)
 }
+
+// noteRollback tells the operator, since only they can repeat what else was lost.
+func (m *Member) noteRollback() {
+	m.Logger.Error("the database has gone back to an earlier state: repeat the erasures and revocations made since")
+	m.rollbacks.Add(1)
+}
+
+// Rollbacks counts the signs, since the daemon started, that the database has gone back.
+func (m *Member) Rollbacks() int64 { return m.rollbacks.Load() }
 
 func (m *Member) saveDeliveries(count int64) error {
 	membership := m.local.Membership()

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,6 +41,8 @@ type checkedBucket struct {
 	answered time.Time
 	// writeFailed is set by a write that failed, until another has been proved to work.
 	writeFailed atomic.Bool
+	// slowFailure is set for a while after a fetch that was slow to fail.
+	slowFailure atomic.Pointer[error]
 }
 
 func (b *checkedBucket) url() string {
@@ -88,6 +91,21 @@ func (b *checkedBucket) noteWrite(err error) error {
 		b.writeFailed.Store(true)
 	}
 	return b.note(err)
+}
+
+// fetch fails at once just after one that waited in vain, so that a grep over many logs waits for a silent bucket only once.
+func (b *checkedBucket) fetch(object *store.Object, to io.Writer) error {
+	const slow, pause = 2 * time.Second, 5 * time.Second
+	if failure := b.slowFailure.Load(); failure != nil {
+		return *failure
+	}
+	began := time.Now()
+	// The bytes are not tied to one caller, since others may be waiting for them too.
+	err := b.note(b.Get(context.Background(), object, to))
+	if errors.Is(err, store.ErrUnavailable) && time.Since(began) > slow && b.slowFailure.CompareAndSwap(nil, &err) {
+		time.AfterFunc(pause, func() { b.slowFailure.Store(nil) })
+	}
+	return err
 }
 
 // checkIsFleets refuses another bucket than the fleet's, and the lack of one where the fleet has one.

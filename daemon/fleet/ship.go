@@ -23,8 +23,7 @@ const (
 type shipper struct {
 	withLogs bool
 	hasRuns  signal
-	// syncs takes those who wait for a round.
-	syncs requests
+	syncs    requests
 	// fault is why the last round failed.
 	fault atomic.Pointer[error]
 }
@@ -218,6 +217,16 @@ func (m *Member) removeRefused(project string, standings postgres.Standings) err
 		return err
 	}
 	_, _, err := m.index.Erase(store.Actor{Project: project}, erased)
+	return err
+}
+
+// shipAgain replaces the damaged objects of logs whose files are whole here, as far as the host knows.
+func (m *Member) shipAgain(damaged []postgres.LogName) (err error) {
+	for _, log := range damaged {
+		if own, missing := m.local.Log(log.Project, log.Name); missing == nil && !m.index.IsDamaged(own) {
+			err = errors.Join(err, m.local.MarkUnshipped(own))
+		}
+	}
 	return err
 }
 

@@ -40,7 +40,7 @@ func (m *Member) awaitChores(ctx context.Context, ticks <-chan time.Time, failed
 		case <-m.hasGarbage:
 			return false
 		case <-ticks:
-			m.cache.expire(cachedFor)
+			m.cache.trim()
 			hasTurn, _ = m.db.TakeTurnToSweep(after) // the polls log an outage
 		}
 	}

@@ -19,6 +19,9 @@ import (
 	"spillway/store/postgres"
 )
 
+// ErrUnreadable means that a log is held back because its file will not open. The error names the log.
+var ErrUnreadable = errors.New("cannot read log")
+
 // uploader copies logs to the bucket, from a host's store or from a backup's.
 type uploader struct {
 	db     *postgres.DB
@@ -44,7 +47,7 @@ func (u *uploader) prepare(ctx context.Context, d *postgres.Delivery) error {
 	d.Shipments = slices.DeleteFunc(d.Shipments, func(s store.Shipment) bool {
 		i := slices.IndexFunc(s.Logs, func(log *store.Record) bool { return failures[log] != nil })
 		if i >= 0 {
-			err = fmt.Errorf("cannot read log %s to ship it: %w", logdir.ID(s.Logs[i].Name), logdir.Cause(failures[s.Logs[i]]))
+			err = fmt.Errorf("%w %s to ship it: %w", ErrUnreadable, logdir.ID(s.Logs[i].Name), logdir.Cause(failures[s.Logs[i]]))
 		}
 		return i >= 0
 	})

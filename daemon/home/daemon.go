@@ -29,8 +29,6 @@ type DaemonInfo struct {
 	// Database is the address of its fleet's, without any credential. It is empty for a daemon in no fleet.
 	Database  string `json:"database,omitempty"`
 	HasBucket bool   `json:"has_bucket,omitempty"`
-	// Unshipped counts the runs that it had to leave when it stopped.
-	Unshipped int64 `json:"unshipped,omitempty"`
 	// A daemon that loses its socket opens a stand-in, and Moved is set until the usual one is back.
 	// Socket is always the one to connect to, and OtherSocket is then the other of the two.
 	Moved       bool   `json:"moved,omitempty"`

@@ -43,14 +43,14 @@ func (x *Index) checkLog(log *store.Record) {
 	if log.Running() {
 		return
 	}
-	if file, err := x.OpenVerified(log); err == nil {
+	if file, err := x.OpenOwnVerified(log); err == nil {
 		file.Close()
 	}
 }
 
-// isDamaged goes by the file's size, and by what the last check of its checksum found.
+// IsDamaged goes by the file's size, and by what the last check of its checksum found.
 // It reads only a file that has changed since it failed that check, which somebody may have mended.
-func (x *Index) isDamaged(log *store.Record) bool {
+func (x *Index) IsDamaged(log *store.Record) bool {
 	if remote := log.Remote(); remote != nil {
 		return remote.Damaged
 	}
@@ -77,7 +77,7 @@ func (x *Index) isFileDamaged(log *store.Record, failedAs any, failed bool) bool
 // DamagedLogs returns the ids of a project's damaged logs, newest first.
 func (x *Index) DamagedLogs(project string) (ids []string) {
 	for log := range x.store.Logs(project, nil) {
-		if x.isDamaged(log) {
+		if x.IsDamaged(log) {
 			ids = append(ids, logdir.ID(log.Name))
 		}
 	}

@@ -77,7 +77,7 @@ func (x *Index) DescribeLog(log *store.Record) api.Log {
 	}
 	out := api.Log{
 		ID: logdir.ID(log.Name), RunID: run.ID, Run: x.describeCommand(run), Source: log.Source.String(), Stream: streamOf(log),
-		Bytes: x.size(log), Dropped: log.Log.Dropped, Masked: log.Log.Masked, Path: x.pointer(log), Damaged: x.isDamaged(log),
+		Bytes: x.size(log), Dropped: log.Log.Dropped, Masked: log.Log.Masked, Path: x.pointer(log), Damaged: x.IsDamaged(log),
 	}
 	out.Host = x.shownHost(record)
 	if run.Job && isJobLog(log) {

@@ -17,10 +17,14 @@ import (
 )
 
 // OpenLog refuses a log whose size has changed since it was finished.
-func (x *Index) OpenLog(r *store.Record) (*os.File, error) {
-	if r.Remote() != nil {
-		return x.Fleet.OpenLog(r)
-	}
+func (x *Index) OpenLog(r *store.Record) (*os.File, error) { return x.openAnyCopy(r, x.openOwn) }
+
+// OpenVerified also compares the log with its checksum.
+func (x *Index) OpenVerified(r *store.Record) (*os.File, error) {
+	return x.openAnyCopy(r, x.OpenOwnVerified)
+}
+
+func (x *Index) openOwn(r *store.Record) (*os.File, error) {
 	open := func() (*os.File, error) { return x.folder(r).Open(r.Name) }
 	file, err := onDiskOf(x, r, needed, open, func(late *os.File) { late.Close() })
 	if errors.Is(err, logdir.ErrUntrusted) {
@@ -39,9 +43,9 @@ func (x *Index) OpenLog(r *store.Record) (*os.File, error) {
 	return file, nil
 }
 
-// OpenVerified also compares the log with its checksum.
-func (x *Index) OpenVerified(r *store.Record) (*os.File, error) {
-	file, err := x.OpenLog(r)
+// OpenOwnVerified is OpenVerified for this host's file, and for no copy of it.
+func (x *Index) OpenOwnVerified(r *store.Record) (*os.File, error) {
+	file, err := x.openOwn(r)
 	if err != nil {
 		return nil, err
 	}

@@ -84,14 +84,14 @@ func (x *Index) lastLog(project string, ref api.LogRef) (log *store.Record, noti
 				continue
 			}
 			if superseded {
-				notice = supersededNotice(run)
+				return log, lastNotice(noLaterLog, run), nil
 			}
-			return log, notice, nil
+			return log, x.noticeOfMovedSession(project, ref, r), nil
 		}
 	}
 	if x.Fleet != nil {
-		if log, err := x.lastLogInFleet(project, ref); log != nil || err != nil {
-			return log, "", err
+		if log, notice, err := x.lastLogInFleet(project, ref); log != nil || err != nil {
+			return log, notice, err
 		}
 	}
 	if ref.Session != "" {
@@ -111,8 +111,11 @@ func scopesOfLast(session, cwd string) []func(history.Run) bool {
 	}
 }
 
-func supersededNotice(run history.Run) string {
-	const prefix = "[spillway: a later command has no log; this one is from "
+const noLaterLog = "a later command has no log"
+
+// lastNotice says why the log that `last` found may not be the one that its caller expects, and which run it is from.
+func lastNotice(why string, run history.Run) string {
+	prefix := "[spillway: " + why + "; this one is from "
 	if run.Command == "" {
 		return prefix + "output that came without a command]"
 	}

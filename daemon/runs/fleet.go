@@ -3,6 +3,7 @@ package runs
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"iter"
 	"os"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"spillway/daemon/api"
+	"spillway/spill/logdir"
 	"spillway/store"
 )
 
@@ -37,7 +39,34 @@ func (x *Index) logNamed(project, name string) (*store.Record, error) {
 	if log, err := x.Fleet.Log(project, name); log != nil || err != nil {
 		return log, err
 	}
-	return nil, missing
+	return nil, fmt.Errorf("%w. Another host's shows here once its command has ended, unless it is in a spill_dir", missing)
+}
+
+// openAnyCopy takes the bucket's copy of another host's log, and of one of this host's whose file is damaged or gone.
+func (x *Index) openAnyCopy(log *store.Record, openOwn func(*store.Record) (*os.File, error)) (*os.File, error) {
+	if log.Remote() != nil {
+		return x.Fleet.OpenLog(log)
+	}
+	file, err := openOwn(log)
+	if shipped := x.standIn(log, err); shipped != nil {
+		if fetched, failed := x.Fleet.OpenLog(shipped); failed == nil {
+			return fetched, nil
+		}
+	}
+	return file, err
+}
+
+// standIn returns the fleet's record of a log of this host's, if err says that its file is damaged or gone and the bucket has a copy.
+func (x *Index) standIn(own *store.Record, err error) *store.Record {
+	isLost := errors.Is(err, api.StoreDamaged) || logdir.Gone(err)
+	if x.Fleet == nil || !isLost || own.Remote() != nil || own.Unshipped() || own.Log.External() {
+		return nil
+	}
+	shipped, _ := x.Fleet.Log(own.Project, own.Name) // in an outage, err stands
+	if shipped == nil || shipped.Source != own.Source || shipped.Remote().Object == nil {
+		return nil
+	}
+	return shipped
 }
 
 // runNamed returns nil if there is no such run. The fleet is not asked about one that is here with a log, or only here.
@@ -134,8 +163,8 @@ func merge[T any](first, second iter.Seq2[T, error], compare func(a, b T) int) i
 	}
 }
 
-// lastLogInFleet serves a caller who has no log on this host, such as an agent that has just moved here.
-func (x *Index) lastLogInFleet(project string, ref api.LogRef) (*store.Record, error) {
+// lastLogInFleet serves a caller who has no log on this host, such as an agent that has just moved here. The log may be another agent's, so it always has a notice.
+func (x *Index) lastLogInFleet(project string, ref api.LogRef) (_ *store.Record, notice string, _ error) {
 	scopes := []api.LogQuery{{Session: ref.Session}}
 	if ref.Session == "" && ref.Cwd != "" {
 		scopes = []api.LogQuery{{Cwd: ref.Cwd}, {}}
@@ -144,14 +173,44 @@ func (x *Index) lastLogInFleet(project string, ref api.LogRef) (*store.Record, e
 		q.Subject, q.Limit = ref.Subject, 1
 		for log, err := range x.Fleet.MatchingLogs(project, q, nil) {
 			if err != nil {
-				return nil, err
+				return nil, "", err
 			}
 			run, err := x.Fleet.Run(project, log.Log.Run)
 			if run == nil {
-				return nil, err
+				return nil, "", err
 			}
-			return x.mainLog(run), nil
+			why := fmt.Sprintf("the last log is one of the host %q", x.hostOf(run))
+			if later := x.endedAfter(project, q, run); later != nil {
+				why += ", and " + noLaterLog
+			}
+			return x.mainLog(run), lastNotice(why, run.Run.Run), nil
 		}
 	}
-	return nil, nil
+	return nil, "", nil
+}
+
+// noticeOfMovedSession is empty unless a session has gone on, on another host, since its run here.
+func (x *Index) noticeOfMovedSession(project string, ref api.LogRef, run *store.Record) string {
+	if x.Fleet == nil || ref.Session == "" {
+		return ""
+	}
+	later := x.endedAfter(project, api.RunQuery{Session: ref.Session, Subject: ref.Subject, Limit: 1}, run)
+	if later == nil || x.store.Run(project, later.Run.ID) != nil {
+		return ""
+	}
+	return lastNotice(fmt.Sprintf("the session's latest run is %s, on the host %q", later.Run.ID, x.hostOf(later)), run.Run.Run)
+}
+
+// endedAfter returns the newest finished run, if that began after another. In an outage it knows only this host's.
+func (x *Index) endedAfter(project string, q api.RunQuery, earlier *store.Record) *store.Record {
+	for run, err := range x.matchingRuns(project, q, nil) {
+		switch {
+		case err != nil:
+		case run.Run.Order <= earlier.Run.Order:
+			return nil
+		case !run.Running():
+			return run
+		}
+	}
+	return nil
 }

@@ -93,6 +93,8 @@ func (x *Index) searchFleet(ctx context.Context, search *retrieve.Search, projec
 			if elsewhere++; elsewhere == 1 {
 				search.Note("logs that are only on other hosts were not searched, such as " + logdir.ID(log.Name) + " on " + x.hostOf(x.runRecordOf(log)))
 			}
+		case errors.Is(err, store.ErrCapacity):
+			search.Note(logdir.ID(log.Name) + " was not searched, since the disk has no room to fetch it")
 		case errors.Is(err, store.ErrUnavailable):
 			if outage == nil {
 				search.Note("other hosts' logs were not searched: " + err.Error())
@@ -172,6 +174,9 @@ func (x *Index) searchLog(ctx context.Context, search *retrieve.Search, log *sto
 	}
 	if err != nil {
 		search.Answer = before
+	}
+	if shipped := x.standIn(log, err); shipped != nil {
+		return x.searchLog(ctx, search, shipped, line)
 	}
 	return more, err
 }

@@ -85,9 +85,18 @@ func (x *Index) findJob(project string, name api.JobName) (job, error) {
 	}
 	j := x.jobNow(project, name.ID)
 	if !j.lives && (j.run == nil || !j.run.Run.Job) {
-		return j, api.NotFound.Errorf("no job %.100q: see `spillway job list`", name.ID)
+		return j, x.noJob(project, name.ID)
 	}
 	return j, nil
+}
+
+func (x *Index) noJob(project, id string) error {
+	if x.Fleet != nil && history.IsID(id) && x.store.Run(project, id) == nil {
+		if run, _ := x.Fleet.Run(project, id); run != nil { // it only picks the advice
+			return api.NotFound.Errorf("no job %s here: it has ended on the host %q, and `spillway log read %[1]s` has its output", id, x.hostOf(run))
+		}
+	}
+	return api.NotFound.Errorf("no job %.100q: see `spillway job list`", id)
 }
 
 func (x *Index) lastJob(project string, name api.JobName) (job, error) {

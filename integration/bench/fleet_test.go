@@ -125,7 +125,7 @@ func fleetWithRuns(b *testing.B, count int) *rig.Fleet {
 			record::text, '%s', c.copy), 'subject0', c.subject), '"first"', '"' || c.machine || '"'), ord::text, (ord - c.earlier)::text)::json $$;
 		INSERT INTO spillway.runs SELECT project, copy, ord - earlier, subject, gen_random_uuid(), machine, session, cwd, listed, failed, ended - earlier, shipped,
 			pg_temp.changed(record, ord, copies) FROM spillway.runs, copies;
-		INSERT INTO spillway.logs SELECT project, 'stdout_' || copy || '.txt', copy, ord - earlier, subject, gen_random_uuid(), machine, session, cwd, failed, host, bytes, ended - earlier, shipped,
+		INSERT INTO spillway.logs SELECT project, 'stdout_' || copy || '.txt', copy, ord - earlier, subject, gen_random_uuid(), machine, session, cwd, failed, hosts, bytes, ended - earlier, shipped,
 			object, parts, key, damaged, pg_temp.changed(record, ord, copies) FROM spillway.logs, copies;
 		UPDATE spillway.log_usage SET (logs, bytes) = (SELECT count(*), sum(bytes) FROM spillway.logs)`, count, id))
 	f.Database.Exec("VACUUM ANALYZE")

@@ -187,6 +187,8 @@ func (db *DB) Report(erasure, host uuid.UUID, r Report) error {
 type Progress struct {
 	// Report is the sum of the hosts' reports.
 	Report
+	// ResidualHosts names the first hundred that could not remove everything.
+	ResidualHosts []string
 	// Objects counts those of the project's erased logs that are still in the bucket.
 	Objects int
 	// Unconfirmed counts the hosts that may hold copies and have not applied it, and Names has the first hundred.
@@ -204,6 +206,8 @@ func (db *DB) Progress(e Erasure, logLifetime time.Duration) (p Progress, err er
 		s.queue(`SELECT count(*), (array_agg(name ORDER BY name))[:100], count(*) FILTER (WHERE `+hostIsRunning+`)
 			FROM spillway.hosts WHERE position < $1 AND seen > $2`, e.Serial, store.InstantOf(e.At.Add(-logLifetime))).into(&p.Unconfirmed, &p.Names, &p.Awaited)
 		collect(s.queue(`SELECT report FROM spillway.erasure_reports WHERE erasure = $1`, e.ID), &reports, scanJSON[Report])
+		collect(s.queue(`SELECT name FROM spillway.erasure_reports JOIN spillway.hosts ON id = host
+			WHERE erasure = $1 AND (report -> 'residual')::jsonb <> $2 ORDER BY name LIMIT 100`, e.ID, encode(store.Counts{})), &p.ResidualHosts, scanValue[string])
 		s.queue(`SELECT count(*) FROM spillway.garbage WHERE erased AND project = $1`, e.Project).into(&p.Objects)
 	})
 	for _, r := range reports {

@@ -32,17 +32,26 @@ type Host struct {
 	Running bool
 }
 
-// SaveHost adds a host, or notes that it is still there, and returns the Number up to which the database has its deliveries.
+// Shipped is what the database has of a host's runs.
+type Shipped struct {
+	// Deliveries is the Number up to which it has them all.
+	Deliveries int64
+	// Damaged has some of the logs whose files the host has, and whose objects were found damaged.
+	Damaged []LogName
+}
+
+// SaveHost adds a host, or notes that it is still there.
 // Like TakeTurnToSweep it uses the connection of the polls, so that an idle host needs no other.
-func (db *DB) SaveHost(h Host) (deliveries int64, err error) {
+func (db *DB) SaveHost(h Host) (shipped Shipped, err error) {
 	err = db.useOf(db.polls, pollTimeout/2, func(s *session) error {
 		s.queueFrequent(`INSERT INTO spillway.hosts VALUES ($1, $2, $3, spillway.clock(), $4, $5, $6, $7, $8) ON CONFLICT (id) DO UPDATE
 			SET (name, version, seen, stopped, position, unshipped_runs, unshipped_logs, unshipped_bytes) = ($2, $3, excluded.seen, $4, $5, $6, $7, $8)
 			RETURNING deliveries`,
-			h.ID, indexable(h.Name), h.Version, h.Stopped, h.Position, h.Unshipped.Runs, h.Unshipped.Logs, h.Unshipped.Bytes).into(&deliveries)
+			h.ID, indexable(h.Name), h.Version, h.Stopped, h.Position, h.Unshipped.Runs, h.Unshipped.Logs, h.Unshipped.Bytes).into(&shipped.Deliveries)
+		collect(s.queue(`SELECT project, name FROM spillway.logs WHERE damaged AND $1 = ANY(hosts) LIMIT 100`, h.ID), &shipped.Damaged, scanLogName)
 		return nil
 	})
-	return deliveries, err
+	return shipped, err
 }
 
 // TakeTurnToSweep reports whether no host has taken the turn for a while. It only saves work: sweeps that overlap are safe.

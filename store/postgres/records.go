@@ -75,6 +75,14 @@ func scanLog(row pgx.Row) (*store.Record, error) {
 	return log, nil
 }
 
+// LogName is a log's key.
+type LogName struct{ Project, Name string }
+
+func scanLogName(row pgx.Row) (log LogName, err error) {
+	err = row.Scan(&log.Project, &log.Name)
+	return log, err
+}
+
 // indexable makes a column's value of text that a sandbox may have written: PostgreSQL takes no NUL, and an index no long key.
 func indexable(text string) string {
 	const most = 2000

@@ -22,10 +22,10 @@ func (s *session) removeArtifacts(project, condition string, arg any, count *int
 // removeLogs is removeArtifacts for logs. Their objects become garbage, whose rows stay for as long as an earlier try
 // of the upload might arrive. Their hosts are told to remove their files, unless this is an erasure, which every host hears of anyway.
 func (s *session) removeLogs(project, condition string, arg any, erased bool, count *int) {
-	s.queue(`WITH removed AS (DELETE FROM spillway.logs WHERE project = $1 AND `+condition+` RETURNING name, folder, source, host, bytes, object, parts, shipped),
+	s.queue(`WITH removed AS (DELETE FROM spillway.logs WHERE project = $1 AND `+condition+` RETURNING name, folder, source, hosts, bytes, object, parts, shipped),
 		objects AS (INSERT INTO spillway.garbage SELECT object, parts, $1, CASE WHEN $3 THEN '' ELSE folder END, source, NULL, 0, shipped + $4, $3
 			FROM removed WHERE object IS NOT NULL),
-		files AS (INSERT INTO spillway.removals SELECT host, $1, name FROM removed WHERE NOT $3 ON CONFLICT DO NOTHING),
+		files AS (INSERT INTO spillway.removals SELECT unnest(hosts), $1, name FROM removed WHERE NOT $3 ON CONFLICT DO NOTHING),
 		total AS (SELECT count(*), coalesce(sum(bytes), 0) AS bytes FROM removed)
 		UPDATE spillway.log_usage u SET logs = u.logs - total.count, bytes = u.bytes - total.bytes FROM total WHERE project = $1 RETURNING total.count`,
 		project, arg, erased, lateBy.Nanoseconds()).into(count)
@@ -85,23 +85,16 @@ func (db *DB) noteRemoved(project string, cause store.Cause, count int) {
 	}
 }
 
-// Removal is a log that the fleet no longer has, and whose file a host is to remove.
-type Removal struct{ Project, Name string }
-
-// Removals returns some of a host's.
-func (db *DB) Removals(host uuid.UUID) (removals []Removal, err error) {
+// Removals returns some of the logs that the fleet no longer has, and whose files a host is to remove.
+func (db *DB) Removals(host uuid.UUID) (removals []LogName, err error) {
 	err = db.ask(patient, func(s *session) {
-		collect(s.queue(`SELECT project, name FROM spillway.removals WHERE host = $1`+limitTo(removalsPerTxn), host), &removals,
-			func(row pgx.Row) (r Removal, err error) {
-				err = row.Scan(&r.Project, &r.Name)
-				return r, err
-			})
+		collect(s.queue(`SELECT project, name FROM spillway.removals WHERE host = $1`+limitTo(removalsPerTxn), host), &removals, scanLogName)
 	})
 	return removals, err
 }
 
 // Removed notes that the host has carried them out.
-func (db *DB) Removed(host uuid.UUID, removals []Removal) error {
+func (db *DB) Removed(host uuid.UUID, removals []LogName) error {
 	var projects, names []string
 	for _, r := range removals {
 		projects, names = append(projects, r.Project), append(names, r.Name)

@@ -158,7 +158,7 @@ func (s *session) runsWithLogs(where *conditions, order string) (runs []*store.R
 // SetDamaged notes, for every host's lists, whether a log's object was found changed.
 func (db *DB) SetDamaged(log *store.Record, damaged bool) error {
 	return db.ask(prompt, func(s *session) {
-		s.queue(`UPDATE spillway.logs SET damaged = $3 WHERE project = $1 AND name = $2`, log.Project, log.Name, damaged)
+		s.queue(`UPDATE spillway.logs SET damaged = $3 WHERE project = $1 AND name = $2 AND object = $4`, log.Project, log.Name, damaged, log.Remote().Object.ID)
 	})
 }
 

@@ -16,7 +16,7 @@ type Standing int
 // The first three are taken, and the others refused.
 const (
 	New Standing = iota
-	// Known is a record that the fleet has. If it is a log, the bucket has no copy.
+	// Known is a record that the fleet has. If it is a log, the bucket has no whole copy.
 	Known
 	// Copied is a log that the fleet has, with a copy in the bucket.
 	Copied
@@ -49,8 +49,8 @@ type Delivery struct {
 	// Objects holds the logs' copies, which BeginUploads has announced and which are whole by now.
 	// One whose log is not among the shipments is left as garbage.
 	Objects map[*store.Record]*store.Object
-	// Survived has the ids of the erasures that a backup holds. Its runs came after those, whatever their clocks said.
-	Survived []uuid.UUID
+	// BackupsErasures has the ids of those that a backup holds. Its runs came after them, whatever their clocks said.
+	BackupsErasures []uuid.UUID
 }
 
 func (d Delivery) isImport() bool { return d.Host == uuid.Nil }
@@ -75,7 +75,7 @@ func (s *session) standingsOf(d Delivery) (Standings, error) {
 	}
 	standings := Standings{}
 	s.queue(`SELECT id, source, false FROM spillway.runs WHERE project = $1 AND id = ANY($2) UNION ALL
-		SELECT name, source, object IS NOT NULL FROM spillway.logs WHERE project = $1 AND name = ANY($2)`, d.Project, names).each(func(row pgx.Row) error {
+		SELECT name, source, object IS NOT NULL AND NOT damaged FROM spillway.logs WHERE project = $1 AND name = ANY($2)`, d.Project, names).each(func(row pgx.Row) error {
 		var name string
 		var source uuid.UUID
 		var copied bool
@@ -94,7 +94,7 @@ func (s *session) standingsOf(d Delivery) (Standings, error) {
 	})
 	var deleted []uuid.UUID
 	collect(s.queue(`SELECT id FROM spillway.spent WHERE project = $1 AND id = ANY($2) AND is_log`, d.Project, ids), &deleted, scanValue[uuid.UUID])
-	erasures := s.erasuresSince(d.Project, oldest, d.isImport(), d.Survived...)
+	erasures := s.erasuresSince(d.Project, oldest, d.isImport(), d.BackupsErasures...)
 	var serial int64 // so that the host can apply those erasures without waiting for a poll
 	s.queue(`SELECT serial FROM spillway.fleet`).into(&serial)
 	if err := s.send(); err != nil {
@@ -178,17 +178,21 @@ func (s *session) saveLog(d Delivery, local *store.Record, standing Standing, us
 	if standing == New {
 		r := local.WithShipping(store.Shipping{})
 		r.Log.TempDir = ""
-		s.queue(`INSERT INTO spillway.logs (project, run, ord, folder, host_name, session, cwd, failed, name, source, host, bytes, ended, shipped, record)
-			SELECT project, id, ord, folder, host_name, session, cwd, failed, $3, $4, $5, $6, $7, $8, $9 FROM spillway.runs WHERE project = $1 AND id = $2`,
+		s.queue(`INSERT INTO spillway.logs (project, run, ord, folder, host_name, session, cwd, failed, name, source, hosts, bytes, ended, shipped, record)
+			SELECT project, id, ord, folder, host_name, session, cwd, failed, $3, $4, ARRAY[$5::uuid], $6, $7, $8, $9 FROM spillway.runs WHERE project = $1 AND id = $2`,
 			d.Project, r.Log.Run, r.Name, r.Source, d.Host, r.Bytes, s.endOf(r), s.now, encode(r))
 		s.addAudit(store.Actor{Project: d.Project, Principal: r.Author}, "log.save", r.Bytes)
 		usage.Logs++
 		usage.LogBytes += r.Bytes
 	} else if !d.isImport() { // it may have come with this host's backup
-		s.queue(`UPDATE spillway.logs SET host = $3 WHERE project = $1 AND name = $2`, d.Project, local.Name, d.Host)
+		s.queue(`UPDATE spillway.logs SET hosts = hosts || $3::uuid WHERE project = $1 AND name = $2 AND $3 <> ALL(hosts)`, d.Project, local.Name, d.Host)
 	}
 	if object := d.Objects[local]; object != nil && standing.WantsCopy() {
-		s.queue(`UPDATE spillway.logs SET object = $3, parts = $4, key = $5 WHERE project = $1 AND name = $2`,
+		if standing == Known { // it may have had a damaged one
+			s.queue(`INSERT INTO spillway.garbage SELECT object, parts, project, folder, source, NULL, 0, 0, false
+				FROM spillway.logs WHERE project = $1 AND name = $2 AND object IS NOT NULL`, d.Project, local.Name)
+		}
+		s.queue(`UPDATE spillway.logs SET object = $3, parts = $4, key = $5, damaged = false WHERE project = $1 AND name = $2`,
 			d.Project, local.Name, object.ID, object.Parts, object.Key)
 	}
 }

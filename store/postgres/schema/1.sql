@@ -101,7 +101,7 @@ CREATE INDEX ON spillway.runs (project, ord, id) WHERE failed;
 CREATE INDEX ON spillway.runs (project, ended);
 CREATE INDEX ON spillway.runs (source);
 
--- host has the log's file. object, parts and key are null if the bucket has no copy.
+-- hosts have the log's file: its own, and any that got it with a backup. object, parts and key are null if the bucket has no copy.
 -- The columns that lists filter by repeat its run's: the planner misjudges a join of the two, and then reads both tables whole.
 CREATE TABLE spillway.logs (
     project text COLLATE "C",
@@ -114,7 +114,7 @@ CREATE TABLE spillway.logs (
     session text COLLATE "C" NOT NULL,
     cwd text COLLATE "C" NOT NULL,
     failed boolean NOT NULL,
-    host uuid NOT NULL,
+    hosts uuid[] NOT NULL,
     bytes bigint NOT NULL,
     ended bigint NOT NULL,
     shipped bigint NOT NULL,
