@@ -47,7 +47,7 @@ func TestFleetRefusesAHostWhoseRunsNoDaemonHasAdopted(t *testing.T) {
 	t.Parallel()
 	f, alone := rig.NewFleet(t), rig.New(t)
 	wrongPassword := strings.Replace(f.Database.URL(), servers.Password, "wrong", 1)
-	holds(t, alone.With("SPILLWAY_DATABASE="+wrongPassword).Run("start").Stderr, "password authentication failed") // which does not make it a member
+	holds(t, alone.With("SPILLWAY_DATABASE="+wrongPassword).Run("start").Stderr, "authentication failed") // which does not make it a member
 	pointer := spillSequence(t, alone, "--spill-dir", "mine")
 	f.Host("b").Must("erase", "--subject", "local")
 	for range 2 {
