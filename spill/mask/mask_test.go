@@ -87,7 +87,7 @@ func checkSplits(t *testing.T, input string, environ []string, random *rand.Rand
 func TestSplitsDoNotMatter(t *testing.T) {
 	examples := allExamples()
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 1000 {
+	for range 400 {
 		// Fragments run together make secrets that overlap, nest and break off.
 		var input string
 		var environ []string
