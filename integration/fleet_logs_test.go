@@ -51,11 +51,12 @@ func TestFleetUploadsADamagedObjectAgain(t *testing.T) {
 func TestFleetsCopyStandsInForAHostsOwnFile(t *testing.T) {
 	t.Parallel()
 	a := rig.NewFleet(t).Host("a")
+	change := func(path string) error {
+		return os.WriteFile(path, []byte(strings.ReplaceAll(sequence(9000), "9", "8")), 0)
+	}
 	for name, harm := range map[string]func(path string) error{
-		"cut": func(path string) error { return os.Truncate(path, 10) },
-		"changed": func(path string) error {
-			return os.WriteFile(path, []byte(strings.ReplaceAll(sequence(9000), "9", "8")), 0)
-		},
+		"cut":     func(path string) error { return os.Truncate(path, 10) },
+		"changed": change,
 		"removed": os.Remove,
 	} {
 		pointer := spillSequence(t, a.Box)
@@ -66,6 +67,11 @@ func TestFleetsCopyStandsInForAHostsOwnFile(t *testing.T) {
 			equal(t, name+", in the mount", a.Read(pointer), sequence(9000))
 		}
 	}
+	pointer := spillSequence(t, a.Box, "--subject", "ann")
+	a.Must("sync")
+	a.ToBucket.Down()
+	rig.Check(t, change(a.Data.Logs("default").Path(filepath.Base(pointer))))
+	holds(t, a.Run("log", "grep", "8", "--subject", "ann").Stdout, "is damaged, and was not searched")
 }
 
 func TestFleetsDeleteReachesEveryHostWithTheFile(t *testing.T) {
@@ -135,10 +141,13 @@ func TestFleetsLastLogSaysWhereItIsFrom(t *testing.T) {
 	equal(t, "on another", notice(b, "s"), "[spillway: the last log is one of the host \"a\"; this one is from \"seq 9000\"]\n")
 	b.Must("run", "--session", "s", "--", "true")
 	holds(t, notice(b, "s")+"|"+notice(b, ""), "a later command has no log", `|[spillway: the last log is one of the host "a"`)
+	b.Must("sync")
+	holds(t, notice(a, "s"), "a later command has no log")
 
 	job := rig.JSON[api.Result](b.Box, "run", "--session", "s", "--wait", "0", "-c", "sleep .1; seq 9000").JobID
 	b.Must("job", "wait", job)
 	b.Must("sync")
-	holds(t, notice(a, "s"), "the session's latest run is "+job+`, on the host "b"`)
+	a.Must("run", "--session", "s", "--", "true")
+	holds(t, notice(a, "s"), "the session's latest log is stdout_"+job+`, on the host "b"`)
 	holds(t, a.Run("job", "wait", job).Stderr, `it has ended on the host "b"`)
 }

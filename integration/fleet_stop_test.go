@@ -56,6 +56,8 @@ func TestFleetPodShipsItsLastCommandAndIsForgotten(t *testing.T) {
 	early := spillSequence(t, pod)
 	daemon := pod.Serve("--no-mount", "--forget-on-stop")
 	build := rig.JSON[api.Result](pod, "run", "--wait", "0", "-c", "until grep -q stopping ../serve.log; do sleep .05; done; sleep .5; seq 9000")
+	pod.Must("run", "-c", "until [ -e go ]; do sleep .05; done & echo it has ended")
+	defer pod.Shell("touch go")
 	equal(t, "what stop says", pod.Run("stop").Stderr, "")
 	rig.Eventually(t, "it has stopped", func() bool { return !rig.Alive(daemon.Process.Pid) })
 	equal(t, "a log from before the daemon, and one that ended during its stop",

@@ -14,7 +14,7 @@ import (
 	"spillway/store"
 )
 
-// The bounds of the cache. A log that is larger than all of it is kept alone, until the next trim.
+// The bounds of the cache. A log that is larger than all of it is kept alone, and only while it is being read.
 const (
 	// The cache takes at most one part in this many of the disk's room, since the host's own logs need that more.
 	sharesOfRoom   = 4
@@ -44,6 +44,8 @@ type cachedLog struct {
 	waiting int
 	erased  bool
 }
+
+func (l *cachedLog) isIdleFor(d time.Duration) bool { return l.waiting == 0 && time.Since(l.used) >= d }
 
 func newLogCache(dir string, room func() int64) *logCache {
 	return &logCache{dir: dir, room: room, logs: map[uuid.UUID]*cachedLog{}}
@@ -80,7 +82,7 @@ func (c *logCache) enter(log *store.Record) (entry *cachedLog, isNew bool, err e
 		entry.waiting++
 		return entry, false, nil
 	}
-	c.makeRoom(1, log.Bytes)
+	c.makeRoom(1, log.Bytes, 0)
 	file, err := os.CreateTemp(c.dir, ".fetched-")
 	if err != nil {
 		return nil, false, err
@@ -94,8 +96,8 @@ func (c *logCache) enter(log *store.Record) (entry *cachedLog, isNew bool, err e
 	return entry, true, nil
 }
 
-// makeRoom evicts the logs that were used longest ago. Whoever has one open keeps it. The caller holds mu.
-func (c *logCache) makeRoom(logs int, bytes int64) {
+// makeRoom evicts the logs that were used longest ago, of those that have been idle for a time. Whoever has one open keeps it. The caller holds mu.
+func (c *logCache) makeRoom(logs int, bytes int64, idle time.Duration) {
 	var held int64
 	entries := slices.SortedFunc(maps.Values(c.logs), func(a, b *cachedLog) int { return a.used.Compare(b.used) })
 	for _, entry := range entries {
@@ -103,7 +105,7 @@ func (c *logCache) makeRoom(logs int, bytes int64) {
 	}
 	mostBytes := min(maxCachedBytes, (c.room()+held)/sharesOfRoom)
 	for _, entry := range entries {
-		if entry.waiting == 0 && (held+bytes > mostBytes || len(c.logs)+logs > maxCachedLogs) {
+		if entry.isIdleFor(idle) && (held+bytes > mostBytes || len(c.logs)+logs > maxCachedLogs) {
 			c.drop(entry)
 			held -= entry.record.Bytes
 		}
@@ -123,7 +125,7 @@ func (c *logCache) trim() {
 	c.expire(cachedFor)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.makeRoom(0, 0)
+	c.makeRoom(0, 0, sweepEvery)
 }
 
 // expire evicts the logs that nobody has opened for a while.
@@ -131,7 +133,7 @@ func (c *logCache) expire(idle time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, entry := range c.logs {
-		if entry.waiting == 0 && time.Since(entry.used) >= idle {
+		if entry.isIdleFor(idle) {
 			c.drop(entry)
 		}
 	}

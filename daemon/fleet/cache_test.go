@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -40,6 +41,22 @@ func TestCacheIsBounded(t *testing.T) {
 	}
 	if named, _ := os.ReadDir(dir); len(cache.logs) != maxCachedLogs || len(named) > 0 {
 		t.Errorf("%d logs are held, and these have names: %v", len(cache.logs), named)
+	}
+}
+
+func TestLogLargerThanTheCacheStaysOnlyWhileItIsRead(t *testing.T) {
+	cache, log := newLogCache(t.TempDir(), func() int64 { return 100 }), remoteLog(90)
+	file, err := cache.open(log, func(io.Writer) error { return nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	file.Close()
+	if cache.trim(); len(cache.logs) != 1 {
+		t.Fatal("it was evicted just after a read")
+	}
+	cache.logs[log.Remote().Object.ID].used = time.Now().Add(-sweepEvery)
+	if cache.trim(); len(cache.logs) != 0 {
+		t.Error("it stays when idle")
 	}
 }
 

@@ -98,7 +98,7 @@ func (m *Member) fetch(log *store.Record, to io.Writer) error {
 		_ = m.db.SetDamaged(log, isDamaged) // the next read tries again
 	}
 	if isDamaged {
-		return api.StoreDamaged.Errorf("log %s is damaged: %v; the host %s uploads it again if it runs, and still has it", logdir.ID(log.Name), fetched, log.Remote().Run.Run.Host)
+		return api.StoreDamaged.Errorf("log %s is damaged: %v; if the host %s runs and still has the file, it uploads it again", logdir.ID(log.Name), fetched, log.Remote().Run.Run.Host)
 	}
 	return nil
 }

@@ -53,11 +53,14 @@ func mayPass(err error) bool {
 	return errors.Is(err, store.ErrUnavailable) && !errors.Is(err, store.ErrMisconfigured)
 }
 
+// running leaves out a command that has ended, even if a process that it started goes on.
 func (m *Member) running() int64 {
 	ids := map[string]bool{}
 	for _, p := range m.local.Projects() {
 		for _, run := range m.local.OpenRuns(p.Name) {
-			ids[run.Name] = true
+			if run.Running() {
+				ids[run.Name] = true
+			}
 		}
 	}
 	return int64(len(ids))

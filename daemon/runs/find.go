@@ -84,9 +84,9 @@ func (x *Index) lastLog(project string, ref api.LogRef) (log *store.Record, noti
 				continue
 			}
 			if superseded {
-				return log, lastNotice(noLaterLog, run), nil
+				notice = lastNotice(noLaterLog, run)
 			}
-			return log, x.noticeOfMovedSession(project, ref, r), nil
+			return log, cmp.Or(x.noticeOfMovedSession(project, ref, r), notice), nil
 		}
 	}
 	if x.Fleet != nil {

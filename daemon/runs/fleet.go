@@ -180,7 +180,7 @@ func (x *Index) lastLogInFleet(project string, ref api.LogRef) (_ *store.Record,
 				return nil, "", err
 			}
 			why := fmt.Sprintf("the last log is one of the host %q", x.hostOf(run))
-			if later := x.endedAfter(project, q, run); later != nil {
+			if x.isSuperseded(project, q, run) {
 				why += ", and " + noLaterLog
 			}
 			return x.mainLog(run), lastNotice(why, run.Run.Run), nil
@@ -194,23 +194,29 @@ func (x *Index) noticeOfMovedSession(project string, ref api.LogRef, run *store.
 	if x.Fleet == nil || ref.Session == "" {
 		return ""
 	}
-	later := x.endedAfter(project, api.RunQuery{Session: ref.Session, Subject: ref.Subject, Limit: 1}, run)
-	if later == nil || x.store.Run(project, later.Run.ID) != nil {
-		return ""
+	q := api.LogQuery{Session: ref.Session, Subject: ref.Subject, Limit: 1}
+	for log, err := range x.Fleet.MatchingLogs(project, q, nil) {
+		if err == nil && log.Log.Order > run.Run.Order {
+			return lastNotice(fmt.Sprintf("the session's latest log is %s, on the host %q", logdir.ID(log.Name), x.hostOf(x.runRecordOf(log))), run.Run.Run)
+		}
+		break
 	}
-	return lastNotice(fmt.Sprintf("the session's latest run is %s, on the host %q", later.Run.ID, x.hostOf(later)), run.Run.Run)
+	if x.isSuperseded(project, q, run) {
+		return lastNotice(noLaterLog, run.Run.Run)
+	}
+	return ""
 }
 
-// endedAfter returns the newest finished run, if that began after another. In an outage it knows only this host's.
-func (x *Index) endedAfter(project string, q api.RunQuery, earlier *store.Record) *store.Record {
+// isSuperseded reports whether a run that began after another has ended. In an outage it knows only this host's.
+func (x *Index) isSuperseded(project string, q api.RunQuery, earlier *store.Record) bool {
 	for run, err := range x.matchingRuns(project, q, nil) {
 		switch {
 		case err != nil:
 		case run.Run.Order <= earlier.Run.Order:
-			return nil
+			return false
 		case !run.Running():
-			return run
+			return true
 		}
 	}
-	return nil
+	return false
 }

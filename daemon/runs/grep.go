@@ -176,7 +176,9 @@ func (x *Index) searchLog(ctx context.Context, search *retrieve.Search, log *sto
 		search.Answer = before
 	}
 	if shipped := x.standIn(log, err); shipped != nil {
-		return x.searchLog(ctx, search, shipped, line)
+		if more, failed := x.searchLog(ctx, search, shipped, line); failed == nil {
+			return more, nil
+		}
 	}
 	return more, err
 }

@@ -37,6 +37,7 @@ type Shipped struct {
 	// Deliveries is the Number up to which it has them all.
 	Deliveries int64
 	// Damaged has some of the logs whose files the host has, and whose objects were found damaged.
+	// They are picked at random, so that those it cannot replace do not hide the others.
 	Damaged []LogName
 }
 
@@ -48,7 +49,7 @@ func (db *DB) SaveHost(h Host) (shipped Shipped, err error) {
 			SET (name, version, seen, stopped, position, unshipped_runs, unshipped_logs, unshipped_bytes) = ($2, $3, excluded.seen, $4, $5, $6, $7, $8)
 			RETURNING deliveries`,
 			h.ID, indexable(h.Name), h.Version, h.Stopped, h.Position, h.Unshipped.Runs, h.Unshipped.Logs, h.Unshipped.Bytes).into(&shipped.Deliveries)
-		collect(s.queue(`SELECT project, name FROM spillway.logs WHERE damaged AND $1 = ANY(hosts) LIMIT 100`, h.ID), &shipped.Damaged, scanLogName)
+		collect(s.queue(`SELECT project, name FROM spillway.logs WHERE damaged AND $1 = ANY(hosts) ORDER BY random() LIMIT 100`, h.ID), &shipped.Damaged, scanLogName)
 		return nil
 	})
 	return shipped, err
