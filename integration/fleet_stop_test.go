@@ -30,7 +30,7 @@ func TestFleetHostStopsInTimeWhileADeliveryWaits(t *testing.T) {
 	_, err := f.Database.Begin("SELECT FROM spillway.log_usage FOR UPDATE") // as a long erasure does
 	rig.Check(t, err)
 	a.Must("run", "--", "true")
-	f.Database.AwaitBlocked()
+	f.Database.AwaitBlocked(1)
 	holds(t, a.Run("stop").Stderr, "runs that are not shipped stay on this host until the daemon is back: 1")
 	lacks(t, a.Read(a.Path("serve.log")), "did not answer in time") // which it would say had it waited the delivery out
 }

@@ -209,12 +209,12 @@ func (d Database) Begin(sql string) (commit func(), err error) {
 	}, err
 }
 
-// AwaitBlocked returns once a transaction waits for a lock.
-func (d Database) AwaitBlocked() {
+// AwaitBlocked returns once that many transactions wait for a lock.
+func (d Database) AwaitBlocked(count int) {
 	d.t.Helper()
-	for deadline := time.Now().Add(time.Minute); d.Count("pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == 0; {
+	for deadline := time.Now().Add(time.Minute); d.Count("pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") < count; {
 		if time.Now().After(deadline) {
-			d.t.Fatal("no transaction has waited")
+			d.t.Fatal("too few transactions have waited")
 		}
 	}
 }

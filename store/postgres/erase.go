@@ -52,6 +52,7 @@ func (s *session) removeSelected(project string, sel store.Selector) (deleted st
 	some := func(table, key string, most int) string {
 		return key + ` = ANY(ARRAY(SELECT ` + key + ` FROM spillway.` + table + ` WHERE project = $1 AND ` + condition + limitTo(most) + `))`
 	}
+	s.excludeNewUploads(project)
 	// The objects of logs that went earlier, or are still being uploaded, count for the receipt too.
 	s.queue(`UPDATE spillway.garbage SET erased = true, folder = '' WHERE project = $1 AND `+condition, project, arg)
 	deleted.Logs, err = s.inGrowingSteps(func(most int, count *int) { s.removeLogs(project, some("logs", "name", most), arg, true, count) })

@@ -48,6 +48,26 @@ func TestUploadThatArrivesDuringAnErasureIsDeletedAgain(t *testing.T) {
 	}
 }
 
+// The row that announces an upload names the subject, and an erasure clears only the rows that it finds.
+func TestUploadDoesNotBeginDuringAnErasureOrAfterIt(t *testing.T) {
+	database := newDatabase(t)
+	eraser, uploader := connect(t, database.URL()), connect(t, database.URL())
+	during, after, done := annsRuns(1), annsRuns(1), make(chan error, 2)
+	unlock, err := lockRows(database, "projects")
+	check(t, err)
+	go func() { done <- eraseAnn(eraser) }()
+	database.AwaitBlocked(1)
+	go func() { done <- uploader.BeginUploads(during, time.Minute) }()
+	database.AwaitBlocked(2)
+	unlock()
+	check(t, <-done)
+	check(t, <-done)
+	check(t, uploader.BeginUploads(after, time.Minute))
+	if rows, objects := database.Count("spillway.garbage"), len(during.Objects)+len(after.Objects); rows+objects > 0 {
+		t.Errorf("%d uploads are announced, and %d are to be made", rows, objects)
+	}
+}
+
 // An earlier try of the upload, which its host had given up, may reach the bucket after the first delete.
 func TestObjectOfALogJustShippedIsDeletedTwice(t *testing.T) {
 	database := newDatabase(t)
@@ -74,7 +94,7 @@ func TestErasureTakesALogThatIsBeingMarkedAsDamaged(t *testing.T) {
 	commit, err := database.Begin(`UPDATE spillway.logs SET damaged = true WHERE name = 'log100'`)
 	check(t, err)
 	go func() { done <- eraseAnn(db) }()
-	database.AwaitBlocked()
+	database.AwaitBlocked(1)
 	commit()
 	check(t, <-done)
 	if left := database.Count("spillway.logs"); left > 0 {

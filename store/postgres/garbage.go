@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -44,14 +45,35 @@ func OtherBucket(url string) error {
 }
 
 // BeginUploads announces the objects of a delivery, each with the most parts that it can have. The host must give up on them after limit.
+// It takes out of d.Objects those of the logs that the fleet refuses by now.
 func (db *DB) BeginUploads(d Delivery, limit time.Duration) error {
 	return db.transact(patient, func(s *session) error {
+		s.excludeErasures(d.Project)
+		standings, err := s.standingsOf(d)
+		if err != nil {
+			return err
+		}
+		maps.DeleteFunc(d.Objects, func(log *store.Record, _ *store.Object) bool { return standings[log].Refused() })
 		for log, object := range d.Objects {
 			s.queue(`INSERT INTO spillway.garbage SELECT $1, $2, $3, $4, $5, $6, due, due, false FROM (SELECT spillway.clock() + $7) AS deadline (due)`,
 				object.ID, object.Parts, d.Project, store.SafeLabel(log.Subject), log.Source, d.Host, (limit + lateBy).Nanoseconds())
 		}
 		return nil
 	})
+}
+
+// uploadsLock names a project's advisory lock, by the project in $1. It lets an erasure find every upload that has been announced,
+// and a later announcement find the erasure. The lock of the logs would do that too, but announcements would then wait for each other.
+const uploadsLock = `hashtextextended('spillway uploads ' || $1, 0)`
+
+// excludeErasures also takes a transaction id, which is how endStalledSessions knows a session that holds a lock.
+func (s *session) excludeErasures(project string) {
+	s.queue(`SELECT pg_current_xact_id(), pg_advisory_xact_lock_shared(`+uploadsLock+`)`, project)
+}
+
+// excludeNewUploads is for an erasure, which has the lock of the logs.
+func (s *session) excludeNewUploads(project string) {
+	s.queue(`SELECT pg_advisory_xact_lock(`+uploadsLock+`)`, project)
 }
 
 // endUploads takes the objects that logs are about to have out of the garbage, and makes the others due.

@@ -37,7 +37,7 @@ func TestLocksAreTakenInOneOrder(t *testing.T) {
 			unlock, err := lockRows(database, c.waitsAt)
 			check(t, err)
 			go func() { done <- c.work(db) }()
-			database.AwaitBlocked()
+			database.AwaitBlocked(1)
 			for _, table := range c.later {
 				unlockLater, err := lockRows(database, table)
 				if unlockLater(); err != nil {
@@ -62,7 +62,7 @@ func TestSlowWorkLeavesAConnectionForWrites(t *testing.T) {
 	for range workConnections {
 		go func() { erasures <- eraseAnn(db) }()
 	}
-	database.AwaitBlocked()
+	database.AwaitBlocked(1)
 
 	for range 10 {
 		_, _, err := db.Put(actor, store.Put{ID: uuid.New(), Subject: "bob", Kind: store.KindFile})
