@@ -11,6 +11,7 @@ import (
 )
 
 func TestClaudeKeepsItsShell(t *testing.T) {
+	t.Parallel()
 	for _, shell := range []string{"bash", "zsh"} {
 		t.Run(shell, func(t *testing.T) {
 			s := newSession(t, claude())
@@ -26,6 +27,7 @@ func TestClaudeKeepsItsShell(t *testing.T) {
 }
 
 func TestClaudeBackgroundCall(t *testing.T) {
+	t.Parallel()
 	s := newSession(t, claude())
 	s.Must("setup", "claude")
 	server := s.shell("sh -c 'echo listening; sh fail.sh | tail -n +2; until [ -e stop ]; do sleep 0.1; done'")
@@ -39,6 +41,7 @@ func TestClaudeBackgroundCall(t *testing.T) {
 }
 
 func TestClaudeTimeoutShowsWhereACommandHangs(t *testing.T) {
+	t.Parallel()
 	s := newSession(t, claude())
 	s.write(s.Path("home", s.settings), `{"permissions": {"allow": ["Bash"]}}`)
 	s.Must("setup", "claude")
@@ -53,6 +56,7 @@ func TestClaudeTimeoutShowsWhereACommandHangs(t *testing.T) {
 }
 
 func TestClaudeHooksServersAndOwnPrefix(t *testing.T) {
+	t.Parallel()
 	for _, prefix := range []string{"", "own prefix"} {
 		t.Run("with "+prefix, func(t *testing.T) {
 			s := newSession(t, claude())
@@ -88,6 +92,7 @@ func TestClaudeHooksServersAndOwnPrefix(t *testing.T) {
 }
 
 func TestClaudeSandbox(t *testing.T) {
+	t.Parallel()
 	rig.NeedProgram(t, "bwrap")
 	rig.NeedProgram(t, "socat")
 	s := newSession(t, claude())

@@ -13,6 +13,7 @@ func mcpTool(name string, args object) call {
 }
 
 func TestCodex(t *testing.T) {
+	t.Parallel()
 	s := newSession(t, codex())
 	s.write(s.Path("home/.codex/rules/mine.rules"), `prefix_rule(pattern = ["touch"], decision = "forbidden")`+"\n")
 	s.want("what setup says", s.Must("setup", "codex"), "outside Codex's own shell rules")
@@ -43,6 +44,7 @@ func TestCodex(t *testing.T) {
 }
 
 func TestCodexInOneRepository(t *testing.T) {
+	t.Parallel()
 	s := newSession(t, codex())
 	s.write(s.Path("home", s.settings), s.rules+fmt.Sprintf("[projects.%q]\ntrust_level = \"trusted\"\n", s.Work))
 	s.Must("setup", "codex", "--here", "--subject", "ada")

@@ -67,6 +67,7 @@ func (s *session) wantOnce(result, form string) {
 }
 
 func TestMCPGivesTheModelTheTextOnce(t *testing.T) {
+	t.Parallel()
 	eachHarness(t, func(_ *testing.T, s *session) {
 		execute := s.addServer(60)
 		s.wantOnce(s.play(execute(object{"command": sumCommand}))[0], sumAsText)
@@ -75,6 +76,7 @@ func TestMCPGivesTheModelTheTextOnce(t *testing.T) {
 
 // This is why a harness gets no structured content by default. If each comes to show the text, it can.
 func TestMCPStructuredContentHidesTheTextInSomeHarnesses(t *testing.T) {
+	t.Parallel()
 	shows := map[string]string{"claude": sumAsJSON, "codex": sumAsJSON, "gemini": sumAsText, "opencode": sumAsText}
 	eachHarness(t, func(_ *testing.T, s *session) {
 		execute := s.addServer(60, "--structured")
@@ -83,6 +85,7 @@ func TestMCPStructuredContentHidesTheTextInSomeHarnesses(t *testing.T) {
 }
 
 func TestMCPCommandOutlivesTheHarnessTimeout(t *testing.T) {
+	t.Parallel()
 	eachHarness(t, func(_ *testing.T, s *session) {
 		execute := s.addServer(5)
 		got := s.play(

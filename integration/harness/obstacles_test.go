@@ -40,10 +40,12 @@ func (s *session) wantAsForetold(works bool, flags ...string) {
 }
 
 func TestSetupHereFromASubfolder(t *testing.T) {
+	t.Parallel()
 	eachWrapped(t, func(_ *testing.T, s *session) { s.in("sub").wantAsForetold(true, "--here") })
 }
 
 func TestSetupHereInAWorkTree(t *testing.T) {
+	t.Parallel()
 	for _, a := range []agent{claude(), openCode(), codex()} {
 		t.Run(a.name, func(t *testing.T) {
 			s := newSession(t, a)
@@ -66,6 +68,7 @@ func (s *session) trustCodex(folder string) {
 }
 
 func TestOverridingSettings(t *testing.T) {
+	t.Parallel()
 	const prefix, shell = `{"env": {"CLAUDE_CODE_SHELL_PREFIX": ""}}`, `{"shell": "/bin/bash"}`
 	for _, c := range []struct {
 		agent            agent
@@ -89,6 +92,7 @@ func TestOverridingSettings(t *testing.T) {
 }
 
 func TestUntrustedFolders(t *testing.T) {
+	t.Parallel()
 	s := newSession(t, codex())
 	s.trustCodex(s.Dir)
 	s.wantAsForetold(false, "--here")
@@ -102,6 +106,7 @@ func TestUntrustedFolders(t *testing.T) {
 }
 
 func TestGeminiPolicies(t *testing.T) {
+	t.Parallel()
 	const deny = "[[rule]]\ntoolName = 'read_file'\ndecision = 'deny'\npriority = 100\n"
 	s := newSession(t, gemini())
 	policy := s.Path("home/.gemini/policies/mine.toml")

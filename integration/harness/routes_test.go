@@ -32,6 +32,7 @@ func filler(size int) string {
 }
 
 func TestSetupThenRemove(t *testing.T) {
+	t.Parallel()
 	eachWrapped(t, func(t *testing.T, s *session) {
 		s.write("short.sh", "seq 50000 | rev | cut -c1\nexit 1\n")
 		s.write("whole.txt", filler(s.whole))
@@ -79,6 +80,7 @@ func TestSetupThenRemove(t *testing.T) {
 }
 
 func TestOneRepositoryWithPlainFiles(t *testing.T) {
+	t.Parallel()
 	eachWrapped(t, func(_ *testing.T, s *session) {
 		s.Must("setup", s.name, "--here", "--no-mount")
 		got := s.play(s.run("sh fail.sh"), s.readPointer(0), s.run("touch denied"))
@@ -91,6 +93,7 @@ func TestOneRepositoryWithPlainFiles(t *testing.T) {
 }
 
 func TestSetUpForTheUserAndTheRepository(t *testing.T) {
+	t.Parallel()
 	eachWrapped(t, func(t *testing.T, s *session) {
 		s.Must("setup", s.name)
 		s.Must("setup", s.name, "--here")
@@ -102,6 +105,7 @@ func TestSetUpForTheUserAndTheRepository(t *testing.T) {
 }
 
 func TestBrokenStorage(t *testing.T) {
+	t.Parallel()
 	eachWrapped(t, func(t *testing.T, s *session) {
 		s.Must("setup", s.name)
 		if err := os.RemoveAll(string(s.Data)); err != nil {
@@ -121,6 +125,7 @@ func TestBrokenStorage(t *testing.T) {
 }
 
 func TestOpenCodeTimeout(t *testing.T) {
+	t.Parallel()
 	s := newSession(t, openCode())
 	s.Must("setup", "opencode")
 	slow := s.shell("sh -c 'sh fail.sh; sleep 100'")

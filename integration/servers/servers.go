@@ -31,7 +31,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// skipIfShort keeps the quick run of the tests within its time. CI runs these in steps of their own.
+// skipIfShort leaves the servers out of a quick run of the tests.
 func skipIfShort(t testing.TB) {
 	t.Helper()
 	if testing.Short() {
