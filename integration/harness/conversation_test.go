@@ -25,7 +25,6 @@ func (s *session) sessionOf() string {
 }
 
 func TestEachConversationIsASession(t *testing.T) {
-	t.Parallel()
 	eachWrapped(t, func(t *testing.T, s *session) {
 		s.Must("setup", s.name)
 		first, second := s.sessionOf(), s.sessionOf()

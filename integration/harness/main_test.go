@@ -4,6 +4,8 @@
 //
 // It installs them, and then runs itself again in a network namespace that has
 // only loopback. Each harness gets a throw-away home, an environment of its own and a dummy key.
+//
+// Tests that use opencode's shell tool are not parallel: on a busy machine it can lose the end of an output, also without Spillway.
 package harness
 
 import (

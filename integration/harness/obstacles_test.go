@@ -40,12 +40,10 @@ func (s *session) wantAsForetold(works bool, flags ...string) {
 }
 
 func TestSetupHereFromASubfolder(t *testing.T) {
-	t.Parallel()
 	eachWrapped(t, func(_ *testing.T, s *session) { s.in("sub").wantAsForetold(true, "--here") })
 }
 
 func TestSetupHereInAWorkTree(t *testing.T) {
-	t.Parallel()
 	for _, a := range []agent{claude(), openCode(), codex()} {
 		t.Run(a.name, func(t *testing.T) {
 			s := newSession(t, a)
@@ -68,7 +66,6 @@ func (s *session) trustCodex(folder string) {
 }
 
 func TestOverridingSettings(t *testing.T) {
-	t.Parallel()
 	const prefix, shell = `{"env": {"CLAUDE_CODE_SHELL_PREFIX": ""}}`, `{"shell": "/bin/bash"}`
 	for _, c := range []struct {
 		agent            agent

@@ -10,7 +10,6 @@ import (
 )
 
 func TestPipeDoesNotHideAFailure(t *testing.T) {
-	t.Parallel()
 	for _, a := range []agent{claude(), openCode()} {
 		for _, shell := range []string{"bash", "zsh"} {
 			t.Run(a.name+" in "+shell, func(t *testing.T) {

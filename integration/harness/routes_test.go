@@ -32,7 +32,6 @@ func filler(size int) string {
 }
 
 func TestSetupThenRemove(t *testing.T) {
-	t.Parallel()
 	eachWrapped(t, func(t *testing.T, s *session) {
 		s.write("short.sh", "seq 50000 | rev | cut -c1\nexit 1\n")
 		s.write("whole.txt", filler(s.whole))
@@ -80,7 +79,6 @@ func TestSetupThenRemove(t *testing.T) {
 }
 
 func TestOneRepositoryWithPlainFiles(t *testing.T) {
-	t.Parallel()
 	eachWrapped(t, func(_ *testing.T, s *session) {
 		s.Must("setup", s.name, "--here", "--no-mount")
 		got := s.play(s.run("sh fail.sh"), s.readPointer(0), s.run("touch denied"))
@@ -93,7 +91,6 @@ func TestOneRepositoryWithPlainFiles(t *testing.T) {
 }
 
 func TestSetUpForTheUserAndTheRepository(t *testing.T) {
-	t.Parallel()
 	eachWrapped(t, func(t *testing.T, s *session) {
 		s.Must("setup", s.name)
 		s.Must("setup", s.name, "--here")
@@ -105,7 +102,6 @@ func TestSetUpForTheUserAndTheRepository(t *testing.T) {
 }
 
 func TestBrokenStorage(t *testing.T) {
-	t.Parallel()
 	eachWrapped(t, func(t *testing.T, s *session) {
 		s.Must("setup", s.name)
 		if err := os.RemoveAll(string(s.Data)); err != nil {
@@ -125,7 +121,6 @@ func TestBrokenStorage(t *testing.T) {
 }
 
 func TestOpenCodeTimeout(t *testing.T) {
-	t.Parallel()
 	s := newSession(t, openCode())
 	s.Must("setup", "opencode")
 	slow := s.shell("sh -c 'sh fail.sh; sleep 100'")

@@ -57,7 +57,8 @@ func build(binary string, race bool) error {
 	cmd := exec.Command("go", "build", "-o", binary, "spillway/cli/spillway")
 	if race {
 		cmd.Args = slices.Insert(cmd.Args, 2, "-race")
-	} else {
+	} else { // as a release is built, so that the two share what they compile
+		cmd.Args = slices.Insert(cmd.Args, 2, "-trimpath")
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}
 	if output, err := cmd.CombinedOutput(); err != nil {
