@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spillway/daemon/api"
+	"spillway/daemon/client"
 	"spillway/integration/rig"
 )
 
@@ -113,6 +115,7 @@ func TestKillDuringAHealthCheck(t *testing.T) {
 	onMachine(t, func(m *machine) {
 		for range 5 {
 			m.app.Must("log", "list")
+			socket := m.app.Data.Socket()
 			const checks = 1000
 			var replies []io.Reader
 			for range 32 {
@@ -125,6 +128,8 @@ func TestKillDuringAHealthCheck(t *testing.T) {
 			rig.Check(t, err)
 			contains(t, status, "200 OK")
 			m.app.Crash()
+			// A probe that was just forked holds the socket until it executes.
+			rig.Eventually(t, "the socket is closed", func() bool { return errors.Is(client.Ping(t.Context(), socket), client.ErrNoDaemon) })
 		}
 	})
 }
