@@ -17,7 +17,7 @@ CREATE TABLE spillway.fleet (
 INSERT INTO spillway.fleet VALUES (0, gen_random_uuid(), '', 0);
 
 -- A write to a project's artifacts locks its row here, and one to its runs and logs locks its row in log_usage.
--- Locks are taken in the order log_usage, projects, fleet.
+-- Locks are taken in the order log_usage, the advisory lock on uploads, projects, fleet.
 CREATE TABLE spillway.projects (
     name text COLLATE "C" PRIMARY KEY,
     settings json NOT NULL,
