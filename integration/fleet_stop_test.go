@@ -80,3 +80,25 @@ func TestFleetEphemeralHostSaysWhatItLoses(t *testing.T) {
 	rig.Eventually(t, "the daemon has said so too", func() bool { return pod.Shell("grep -q '"+lost+"' ../serve.log").Status == 0 })
 	equal(t, "the fleet's history", hostsAndCommands(b.Box), []string{"pod: seq 9000"})
 }
+
+func TestFleetPodShipsACommandThatEndsDuringItsLastUpload(t *testing.T) {
+	t.Parallel()
+	for name, bucketReturns := range map[string]bool{"a slow bucket": true, "a silent bucket": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := rig.NewFleet(t)
+			bucket := servers.NewProxy(t, f.S3.Address)
+			b, pod := f.Host("b"), f.Box("pod").With(f.S3.Environment(bucket.Address)...).With("SPILLWAY_NO_AUTOSTART=1")
+			daemon := pod.Serve("--no-mount", "--forget-on-stop").Process
+			bucket.Stall()
+			spillSequence(t, pod)
+			rig.Check(t, daemon.Signal(os.Interrupt))
+			pod.Shell("until grep -q stopping ../serve.log; do sleep .05; done; sleep .5; spillway run -- echo late")
+			if bucketReturns {
+				bucket.Mend()
+			}
+			rig.Eventually(t, "it has stopped", func() bool { return !rig.Alive(daemon.Pid) })
+			equal(t, "the fleet's history", hostsAndCommands(b.Box), []string{"pod: echo late", "pod: seq 9000"})
+		})
+	}
+}

@@ -23,10 +23,12 @@ type Left struct{ Unshipped, Running int64 }
 func (m *Member) Stop(forGood bool) Left {
 	ctx, cancel := context.WithTimeout(context.Background(), stopShippingAfter)
 	defer cancel()
-	err := m.Sync(ctx)
-	for ctx.Err() == nil && (mayPass(err) || forGood && err == nil && m.running() > 0) {
+	// Nothing else scans during a stop, and a command may start or end while a sync waits for an upload.
+	syncAndScan := func() error { return errors.Join(m.Sync(ctx), m.index.Scan()) }
+	err := syncAndScan()
+	for ctx.Err() == nil && (mayPass(err) || forGood && err == nil && (m.running() > 0 || m.hasBacklog())) {
 		time.Sleep(postgres.PollEvery)
-		err = m.Sync(ctx)
+		err = syncAndScan()
 	}
 	backlog := m.backlog()
 	if backlog.Runs > 0 {
@@ -37,7 +39,9 @@ func (m *Member) Stop(forGood bool) Left {
 	go func() {
 		defer close(signedOff)
 		m.loops.Wait()
-		_ = m.signOff(forGood) // if this fails, the host counts as silent
+		if err := m.signOff(forGood); err != nil {
+			m.Logger.Warn("cannot tell the fleet of this stop, so the host will count as silent", "error", err)
+		}
 	}()
 	select {
 	case <-signedOff:

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -40,6 +41,9 @@ func (db *DB) Resume(m store.Membership) {
 func (db *DB) Poll(ctx context.Context, host uuid.UUID) (PollResult, error) {
 	began := time.Now()
 	result, err := db.poll(ctx, host, pollTimeout)
+	if errors.Is(ctx.Err(), context.Canceled) { // that says nothing about the database
+		return result, err
+	}
 	if left := pollTimeout - time.Since(began); err != nil && left > pollTimeout/2 && db.Fault() == nil {
 		db.work.Reset() // the server may have restarted; one broken connection is no outage yet
 		result, err = db.poll(ctx, host, left)

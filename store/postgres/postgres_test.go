@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"context"
 	"errors"
 	"os"
 	"slices"
@@ -227,4 +228,15 @@ func TestMalformedURLIsNotRepeated(t *testing.T) {
 			t.Errorf("%s: %v", url, err)
 		}
 	}
+}
+
+// A host that stops cancels its poll, and then still has to sign off.
+func TestCancelledPollIsNoOutage(t *testing.T) {
+	db := connect(t, newDatabase(t).URL())
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := db.Poll(ctx, uuid.Nil); err == nil {
+		t.Fatal("the poll was answered")
+	}
+	check(t, db.ForgetHosts(actor, uuid.New()))
 }
