@@ -2,6 +2,7 @@ package integration
 
 import (
 	"os"
+	"syscall"
 	"testing"
 
 	"spillway/daemon/api"
@@ -101,4 +102,21 @@ func TestFleetPodShipsACommandThatEndsDuringItsLastUpload(t *testing.T) {
 			equal(t, "the fleet's history", hostsAndCommands(b.Box), []string{"pod: echo late", "pod: seq 9000"})
 		})
 	}
+}
+
+func TestFleetPodCountsACommandThatEndsWhileItSignsOff(t *testing.T) {
+	t.Parallel()
+	f := rig.NewFleet(t)
+	pod := f.Box("pod").With("SPILLWAY_NO_AUTOSTART=1")
+	daemon := pod.Serve("--no-mount", "--forget-on-stop").Process
+	letItLeave, err := f.Database.Begin("SELECT FROM spillway.hosts FOR KEY SHARE") // which lets heartbeats through
+	rig.Check(t, err)
+	rig.Check(t, daemon.Signal(os.Interrupt))
+	f.Database.AwaitBlocked(1)
+	rig.Check(t, daemon.Signal(syscall.SIGSTOP)) // so that a slow command cannot outlast the sign-off
+	pod.Must("run", "--", "true")
+	letItLeave()
+	rig.Check(t, daemon.Signal(syscall.SIGCONT))
+	rig.Eventually(t, "it has stopped", func() bool { return !rig.Alive(daemon.Pid) })
+	holds(t, pod.Read(pod.Path("serve.log")), "runs that were not shipped whole 1, commands that still ran 0")
 }

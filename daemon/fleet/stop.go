@@ -21,17 +21,8 @@ type Left struct{ Unshipped, Running int64 }
 // Stop ships what it can in a few seconds. With forGood the data directory is about to
 // be removed, so it also waits for the commands that still run, and takes the host off the list.
 func (m *Member) Stop(forGood bool) Left {
-	ctx, cancel := context.WithTimeout(context.Background(), stopShippingAfter)
-	defer cancel()
-	// Nothing else scans during a stop, and a command may start or end while a sync waits for an upload.
-	syncAndScan := func() error { return errors.Join(m.Sync(ctx), m.index.Scan()) }
-	err := syncAndScan()
-	for ctx.Err() == nil && (mayPass(err) || forGood && err == nil && (m.running() > 0 || m.hasBacklog())) {
-		time.Sleep(postgres.PollEvery)
-		err = syncAndScan()
-	}
-	backlog := m.backlog()
-	if backlog.Runs > 0 {
+	err := m.shipLastRuns(forGood)
+	if backlog := m.backlog(); backlog.Runs > 0 {
 		m.Logger.Warn("stopping before all is shipped", "runs", backlog.Runs, "logs", backlog.Logs, "bytes", backlog.Bytes, "why", err)
 	}
 	m.stop()
@@ -49,7 +40,25 @@ func (m *Member) Stop(forGood bool) Left {
 	}
 	m.Close() // which ends any call that a loop is still in
 	<-signedOff
-	return Left{backlog.Runs, m.running()}
+	if err := m.index.Scan(); err != nil { // a command may have started or ended during the sign-off
+		m.Logger.Warn("cannot count the last commands", "error", err)
+	}
+	return Left{m.backlog().Runs, m.running()}
+}
+
+// shipLastRuns returns why its last try failed.
+func (m *Member) shipLastRuns(forGood bool) error {
+	ctx, cancel := context.WithTimeout(context.Background(), stopShippingAfter)
+	defer cancel()
+	for {
+		// Nothing else scans during a stop, and a command may start or end while a sync waits for an upload.
+		err := errors.Join(m.Sync(ctx), m.index.Scan())
+		moreToCome := forGood && err == nil && (m.running() > 0 || m.hasBacklog())
+		if tryAgain := mayPass(err) || moreToCome; !tryAgain || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(postgres.PollEvery)
+	}
 }
 
 // mayPass is true of a server that may only be restarting.
@@ -87,6 +96,7 @@ func (m *Member) signOff(forGood bool) error {
 }
 
 // shipRecordsAlone gives the fleet's history the runs whose logs the bucket did not take in time.
+// Those logs stay unshipped, in case the data directory is used again after all.
 func (m *Member) shipRecordsAlone() error {
 	for _, p := range m.local.Projects() {
 		for shipments := range inBatches(m.local.Shipments(p.Name)) {
