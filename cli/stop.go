@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -48,8 +49,8 @@ func stop(c *cli.Context) error {
 	}
 	lastWords := t.Home.AwaitLastWords()
 	running, err := launch.Terminate(c.Context, t.Home)
-	if words := lastWords(); words != "" {
-		note("%s", words)
+	for line := range strings.Lines(lastWords()) {
+		note("%s", strings.TrimSpace(line))
 	}
 	if err != nil {
 		return err

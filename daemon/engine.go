@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
@@ -88,7 +87,9 @@ func (d *daemon) prepareFleet() (err error) {
 		}
 		return nil
 	}
-	member, err := fleet.New(fleet.Config{Settings: d.Fleet, Home: d.Home, Version: d.Version, Logger: d.Logger, OnRemoved: d.metrics.countRemoved})
+	member, err := fleet.New(fleet.Config{
+		Settings: d.Fleet, Home: d.Home, ForgetOnStop: d.ForgetOnStop || d.Ephemeral, Version: d.Version, Logger: d.Logger, OnRemoved: d.metrics.countRemoved,
+	})
 	if err != nil {
 		return err
 	}
@@ -116,21 +117,10 @@ func (d *daemon) startEngine(ctx context.Context) error {
 	if err := d.fleet.Start(ctx, d.store, d.runs); err != nil {
 		return err
 	}
+	if d.fleet.ForgetOnStop && d.Fleet.Bucket == "" {
+		d.Logger.Warn("there is no bucket, so this host's logs will be lost with its data directory: set SPILLWAY_BUCKET")
+	}
 	d.engine = d.fleet.Engine()
 	d.atEnd(d.stopFleet)
-	return nil
-}
-
-// stopFleet tells `spillway stop` what could not be shipped. For a host that will not be back, that is an error.
-func (d *daemon) stopFleet() error {
-	forGood := d.Ephemeral || d.ForgetOnStop
-	switch left := d.fleet.Stop(forGood); {
-	case forGood && left.Unshipped+left.Running > 0:
-		lost := fmt.Errorf("lost with the data directory: runs that were not shipped whole %d, commands that still ran %d", left.Unshipped, left.Running)
-		d.Home.SayLastWords(lost.Error())
-		return lost
-	case left.Unshipped > 0:
-		d.Home.SayLastWords(fmt.Sprintf("runs that are not shipped stay on this host until the daemon is back: %d; `spillway sync` waits for them", left.Unshipped))
-	}
 	return nil
 }

@@ -26,12 +26,6 @@ import (
 	"spillway/systemd"
 )
 
-// shutdownGrace is how long requests in flight may take to finish.
-const shutdownGrace = 2 * time.Second
-
-// drainGrace is how much longer they may take to notice that their connections are closed.
-const drainGrace = 3 * time.Second
-
 // Config is how to run a daemon.
 type Config struct {
 	Home     home.Dir
@@ -67,7 +61,7 @@ type daemon struct {
 	sockets atomic.Pointer[socketState]
 	// fromCaller names the variables that a command takes from whoever posts it.
 	fromCaller []string
-	// stopping closes when the daemon begins to stop.
+	// stopping closes when the daemon takes no more requests.
 	stopping chan struct{}
 	// undo holds what to close at the end, in the order opened.
 	undo []func() error
@@ -90,15 +84,6 @@ func Serve(ctx context.Context, config Config) (err error) {
 }
 
 func (d *daemon) atEnd(undo func() error) { d.undo = append(d.undo, undo) }
-
-func (d *daemon) isStopping() bool {
-	select {
-	case <-d.stopping:
-		return true
-	default:
-		return false
-	}
-}
 
 func (d *daemon) open(ctx context.Context) (listener net.Listener, lock *os.File, err error) {
 	activated, err := systemd.Listener()
@@ -228,6 +213,7 @@ func (d *daemon) changed(changes []store.Change) {
 func (d *daemon) serve(ctx context.Context, listener net.Listener, lock *os.File) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	server := &http.Server{
 		Handler:           d.routes(),
 		ConnContext:       withPeer,
@@ -238,14 +224,14 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, lock *os.File
 	}
 	var tasks sync.WaitGroup
 	tasks.Go(func() { stop(server.Serve(listener)) })
-	tasks.Go(func() { stop(d.keepHouse(ctx, lock)) })
-	tasks.Go(func() { d.feedWatchdog(ctx) })
-	tasks.Go(func() { d.runs.CheckNewestLogs(ctx) })
+	tasks.Go(func() { stop(d.keepHouse(serving, lock)) })
+	tasks.Go(func() { d.feedWatchdog(serving) })
+	tasks.Go(func() { d.runs.CheckNewestLogs(serving) })
 	// This outlasts the requests in flight, whose logs it must still sync.
 	syncing, stopSyncing := context.WithCancel(context.WithoutCancel(ctx))
 	tasks.Go(func() { d.runs.KeepLogsSynced(syncing) })
 	tasks.Go(func() {
-		stop(d.keepSocket(ctx, func(again net.Listener) { tasks.Go(func() { stop(server.Serve(again)) }) }))
+		stop(d.keepSocket(serving, func(again net.Listener) { tasks.Go(func() { stop(server.Serve(again)) }) }))
 	})
 	_ = home.MarkListening(lock, true) // without the mark, a client that cannot reach us only waits longer
 	d.Logger.Info("serving", "version", d.Version, "socket", d.Settings.Socket, "data_dir", d.Home)
@@ -254,33 +240,18 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, lock *os.File
 
 	<-ctx.Done()
 	d.Logger.Info("stopping", "why", context.Cause(ctx).Error())
+	if d.fleet != nil && !isFault(context.Cause(ctx)) {
+		// The socket stays open meanwhile, since no command is to wait for this, and guests deliver there.
+		_ = d.fleet.ShipLastRuns() // stopFleet says what is left
+	}
+	stopServing()
 	_ = home.MarkListening(lock, false)
 	systemd.Stopping()
-	close(d.stopping)
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		server.Close()
-	}
-	d.drain()
+	d.endRequests(server)
 	stopSyncing()
 	tasks.Wait()
-	if cause := context.Cause(ctx); errors.Is(cause, errDataDirGone) || errors.Is(cause, store.ErrFailed) || errors.Is(cause, fleet.ErrCannotJoin) {
+	if cause := context.Cause(ctx); isFault(cause) {
 		return cause
 	}
 	return nil
-}
-
-// drain waits for the requests in flight, but not for one that a hung disk holds in the kernel. The store refuses that one if it ever wakes.
-func (d *daemon) drain() {
-	drained := make(chan struct{})
-	go func() {
-		d.gate.drain()
-		close(drained)
-	}()
-	select {
-	case <-drained:
-	case <-time.After(drainGrace):
-		d.Logger.Warn("stopping with a request that has not ended")
-	}
 }

@@ -1,14 +1,49 @@
 package integration
 
 import (
+	"bytes"
 	"os"
 	"syscall"
 	"testing"
+	"time"
 
 	"spillway/daemon/api"
 	"spillway/integration/rig"
 	"spillway/integration/servers"
 )
+
+// sidecar is the host in a pod, which is forgotten when it stops.
+type sidecar struct {
+	rig.Host
+	daemon *os.Process
+}
+
+func newSidecar(f *rig.Fleet, env ...string) *sidecar {
+	host := f.StoppedHost("pod")
+	host.Box = host.With("SPILLWAY_NO_AUTOSTART=1").With(env...)
+	return &sidecar{Host: host}
+}
+
+func startSidecar(f *rig.Fleet, env ...string) *sidecar {
+	p := newSidecar(f, env...)
+	p.serve()
+	return p
+}
+
+func (p *sidecar) serve() { p.daemon = p.Serve("--no-mount", "--forget-on-stop").Process }
+
+func (p *sidecar) beginStop() {
+	rig.Check(p.T, p.daemon.Signal(syscall.SIGTERM))
+	p.Shell("until grep -q stopping ../serve.log; do sleep .05; done")
+}
+
+// awaitEnd returns the daemon's log.
+func (p *sidecar) awaitEnd() string {
+	rig.Eventually(p.T, "it has stopped", func() bool { return !rig.Alive(p.daemon.Pid) })
+	return p.Read(p.Path("serve.log"))
+}
+
+const untilGo = "until [ -e go ]; do sleep .05; done; "
 
 func TestFleetHostIsStoppedByItsSocketWhileTheBucketIsSilent(t *testing.T) {
 	t.Parallel()
@@ -75,7 +110,7 @@ func TestFleetEphemeralHostSaysWhatItLoses(t *testing.T) {
 	bucket.Down()
 	spillSequence(t, pod)
 	pod.Must("run", "--wait", "0", "-c", "until [ -e go ]; do sleep .05; done")
-	const lost = "lost with the data directory: runs that were not shipped whole 1, commands that still ran 1"
+	const lost = "lost with the data directory: runs not known to be shipped whole 1, commands that still ran 1"
 	holds(t, pod.Run("stop").Stderr, lost)
 	pod.Shell("touch go")
 	rig.Eventually(t, "the daemon has said so too", func() bool { return pod.Shell("grep -q '"+lost+"' ../serve.log").Status == 0 })
@@ -88,17 +123,15 @@ func TestFleetPodShipsACommandThatEndsDuringItsLastUpload(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := rig.NewFleet(t)
-			bucket := servers.NewProxy(t, f.S3.Address)
-			b, pod := f.Host("b"), f.Box("pod").With(f.S3.Environment(bucket.Address)...).With("SPILLWAY_NO_AUTOSTART=1")
-			daemon := pod.Serve("--no-mount", "--forget-on-stop").Process
-			bucket.Stall()
-			spillSequence(t, pod)
-			rig.Check(t, daemon.Signal(os.Interrupt))
-			pod.Shell("until grep -q stopping ../serve.log; do sleep .05; done; sleep .5; spillway run -- echo late")
+			b, p := f.Host("b"), startSidecar(f)
+			p.ToBucket.Stall()
+			spillSequence(t, p.Box)
+			p.beginStop()
+			p.Shell("sleep .5; spillway run -- echo late")
 			if bucketReturns {
-				bucket.Mend()
+				p.ToBucket.Mend()
 			}
-			rig.Eventually(t, "it has stopped", func() bool { return !rig.Alive(daemon.Pid) })
+			p.awaitEnd()
 			equal(t, "the fleet's history", hostsAndCommands(b.Box), []string{"pod: echo late", "pod: seq 9000"})
 		})
 	}
@@ -107,16 +140,164 @@ func TestFleetPodShipsACommandThatEndsDuringItsLastUpload(t *testing.T) {
 func TestFleetPodCountsACommandThatEndsWhileItSignsOff(t *testing.T) {
 	t.Parallel()
 	f := rig.NewFleet(t)
-	pod := f.Box("pod").With("SPILLWAY_NO_AUTOSTART=1")
-	daemon := pod.Serve("--no-mount", "--forget-on-stop").Process
+	p := startSidecar(f)
 	letItLeave, err := f.Database.Begin("SELECT FROM spillway.hosts FOR KEY SHARE") // which lets heartbeats through
 	rig.Check(t, err)
-	rig.Check(t, daemon.Signal(os.Interrupt))
+	rig.Check(t, p.daemon.Signal(syscall.SIGTERM))
 	f.Database.AwaitBlocked(1)
-	rig.Check(t, daemon.Signal(syscall.SIGSTOP)) // so that a slow command cannot outlast the sign-off
-	pod.Must("run", "--", "true")
+	rig.Check(t, p.daemon.Signal(syscall.SIGSTOP)) // so that a slow command cannot outlast the sign-off
+	p.Must("run", "--", "true")
 	letItLeave()
-	rig.Check(t, daemon.Signal(syscall.SIGCONT))
-	rig.Eventually(t, "it has stopped", func() bool { return !rig.Alive(daemon.Pid) })
-	holds(t, pod.Read(pod.Path("serve.log")), "runs that were not shipped whole 1, commands that still ran 0")
+	rig.Check(t, p.daemon.Signal(syscall.SIGCONT))
+	holds(t, p.awaitEnd(), "shipped whole 1, commands that still ran 0")
+}
+
+func TestFleetPodWaitsForAGuestsJob(t *testing.T) {
+	t.Parallel()
+	f := rig.NewFleet(t)
+	p := startSidecar(f)
+	guest := asGuest(p.Box)
+	guest.Must("run", "--wait", "0", "-c", untilGo+"seq 9000")
+	p.beginStop()
+	guest.Shell("touch go")
+	lacks(t, p.awaitEnd(), "lost")
+	equal(t, "objects, one for each stream", len(f.Objects()), 2)
+}
+
+func TestFleetEphemeralHostTakesACommandWhileItWaitsForAnother(t *testing.T) {
+	t.Parallel()
+	f := rig.NewFleet(t)
+	p := newSidecar(f)
+	p.daemon = p.Serve("--ephemeral").Process
+	p.Must("run", "--wait", "0", "-c", untilGo+"true")
+	p.beginStop()
+	spillSequence(t, p.Box)
+	p.Shell("touch go")
+	p.awaitEnd()
+	equal(t, "runs, and hosts", [2]int{f.Database.Count("spillway.runs"), f.Database.Count("spillway.hosts")}, [2]int{2, 0})
+}
+
+func TestFleetPodWaitsForACommandThoughItsKeyIsRefused(t *testing.T) {
+	t.Parallel()
+	f := rig.NewFleet(t)
+	f.Host("b") // which makes the bucket the fleet's
+	p := startSidecar(f, "AWS_ACCESS_KEY_ID="+servers.ReadOnlyKey)
+	spillSequence(t, p.Box)
+	p.Must("run", "--wait", "0", "-c", untilGo+"sleep 1") // a job always has logs
+	p.beginStop()
+	p.Shell("touch go")
+	holds(t, p.awaitEnd(), "shipped whole 2, commands that still ran 0")
+	equal(t, "runs", f.Database.Count("spillway.runs"), 2)
+}
+
+func TestFleetPodLeavesTheList(t *testing.T) {
+	t.Parallel()
+	for name, trouble := range map[string]func(*sidecar){
+		"after a short outage": func(p *sidecar) {
+			p.ToDatabase.Down()
+			rig.Eventually(p.T, "it has noticed", func() bool { return p.Run("artifact", "list").Status != 0 })
+			time.AfterFunc(2*time.Second, p.ToDatabase.Mend)
+			time.Sleep(time.Second)
+		},
+		"when a connection breaks": func(p *sidecar) {
+			once := false
+			p.ToDatabase.Intercept(func(sent []byte) servers.Fault {
+				if once || !bytes.Contains(sent, []byte("DELETE FROM spillway.hosts WHERE id")) {
+					return servers.NoFault
+				}
+				once = true
+				return servers.CutAfter
+			})
+		},
+		"while a delivery waits": func(p *sidecar) {
+			_, err := p.Fleet.Database.Begin("SELECT FROM spillway.log_usage FOR UPDATE")
+			rig.Check(p.T, err)
+			p.Must("run", "--", "true")
+			p.Fleet.Database.AwaitBlocked(1)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := rig.NewFleet(t)
+			p := startSidecar(f)
+			trouble(p)
+			p.beginStop()
+			p.awaitEnd()
+			equal(t, "hosts", f.Database.Count("spillway.hosts"), 0)
+		})
+	}
+}
+
+func TestFleetPodSaysThatItCouldNotLeaveTheList(t *testing.T) {
+	t.Parallel()
+	p := startSidecar(rig.NewFleet(t))
+	p.ToDatabase.Down()
+	equal(t, "what stop says", p.Run("stop").Stderr, "spillway: the fleet was not told of this stop, so its erasures may wait for this host: see `spillway host list`\n")
+}
+
+func TestFleetPodKeepsTheUploadsThatHaveFinished(t *testing.T) {
+	t.Parallel()
+	f := rig.NewFleet(t)
+	p := newSidecar(f)
+	for range 3 {
+		spillSequence(t, p.Box)
+	}
+	uploads := 0
+	p.ToBucket.Intercept(func(sent []byte) servers.Fault {
+		if bytes.HasPrefix(sent, []byte("PUT ")) && bytes.Contains(sent, []byte("/logs/")) {
+			if uploads++; uploads > 2 {
+				return servers.StallAfter
+			}
+		}
+		return servers.NoFault
+	})
+	p.serve()
+	holds(t, p.Run("stop").Stderr, "shipped whole 1,")
+	equal(t, "runs, and logs", [2]int{f.Database.Count("spillway.runs"), f.Database.Count("spillway.logs")}, [2]int{3, 2})
+}
+
+func TestFleetPodThatIsRestartedCountsOnlyItsNewRuns(t *testing.T) {
+	t.Parallel()
+	p := startSidecar(rig.NewFleet(t))
+	spillSequence(t, p.Box)
+	equal(t, "what the first stop says", p.Run("stop").Stderr, "")
+	spillSequence(t, p.Box)
+	p.ToBucket.Down()
+	p.serve()
+	holds(t, p.Run("stop").Stderr, "shipped whole 1,")
+}
+
+func TestFleetPodThatIsStoppedAsItStartsShipsItsRuns(t *testing.T) {
+	t.Parallel()
+	f := rig.NewFleet(t)
+	p := newSidecar(f)
+	spillSequence(t, p.Box)
+	p.ToDatabase.Stall()
+	daemon := p.Command("serve", "--no-mount", "--forget-on-stop")
+	rig.Check(t, daemon.Start())
+	rig.Eventually(t, "it has asked the database", func() bool { return p.ToDatabase.Connections() > 0 })
+	rig.Check(t, daemon.Process.Signal(syscall.SIGTERM))
+	time.AfterFunc(500*time.Millisecond, p.ToDatabase.Mend)
+	rig.Check(t, daemon.Wait())
+	equal(t, "logs", f.Database.Count("spillway.logs"), 1)
+}
+
+func TestFleetHostStopsWithoutWaitingForAFetch(t *testing.T) {
+	_, a, b := twoHosts(t)
+	pointer := spillSequence(t, a.Box)
+	a.Must("sync")
+	fetching := make(chan struct{}, 1)
+	b.ToBucket.Intercept(func(sent []byte) servers.Fault {
+		if !bytes.Contains(sent, []byte("/logs/")) {
+			return servers.NoFault
+		}
+		fetching <- struct{}{}
+		return servers.StallAfter
+	})
+	reader := b.With("SPILLWAY_NO_AUTOSTART=1").Command("log", "read", pointer)
+	rig.Check(t, reader.Start())
+	<-fetching
+	b.Must("stop")
+	equal(t, "whether the read has failed", reader.Wait() != nil, true)
+	lacks(t, b.Read(b.Path("serve.log")), "a request that has not ended")
 }

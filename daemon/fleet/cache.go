@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"spillway/spill/logdir"
 	"spillway/store"
 )
 
@@ -31,6 +32,9 @@ type logCache struct {
 
 	mu   sync.Mutex
 	logs map[uuid.UUID]*cachedLog // by object
+	// fetching is the size of the logs that are on their way, for which the disk must have room.
+	fetching   int64
+	fetchEnded sync.Cond
 }
 
 type cachedLog struct {
@@ -48,7 +52,9 @@ type cachedLog struct {
 func (l *cachedLog) isIdleFor(d time.Duration) bool { return l.waiting == 0 && time.Since(l.used) >= d }
 
 func newLogCache(dir string, room func() int64) *logCache {
-	return &logCache{dir: dir, room: room, logs: map[uuid.UUID]*cachedLog{}}
+	c := &logCache{dir: dir, room: room, logs: map[uuid.UUID]*cachedLog{}}
+	c.fetchEnded.L = &c.mu
+	return c
 }
 
 // open returns a descriptor of the caller's own. Of many who ask at once, one calls fetch.
@@ -65,6 +71,10 @@ func (c *logCache) open(log *store.Record, fetch func(io.Writer) error) (*os.Fil
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if isNew {
+		c.fetching -= log.Bytes
+		c.fetchEnded.Broadcast()
+	}
 	entry.waiting, entry.used = entry.waiting-1, time.Now()
 	if entry.err == nil && !entry.erased {
 		return os.Open(fmt.Sprintf("/proc/self/fd/%d", entry.file.Fd()))
@@ -75,25 +85,41 @@ func (c *logCache) open(log *store.Record, fetch func(io.Writer) error) (*os.Fil
 	return nil, entry.err
 }
 
+// enter waits for other fetches if the disk has no room for this one beside them.
 func (c *logCache) enter(log *store.Record) (entry *cachedLog, isNew bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if entry = c.logs[log.Remote().Object.ID]; entry != nil {
-		entry.waiting++
-		return entry, false, nil
+	for {
+		if entry = c.logs[log.Remote().Object.ID]; entry != nil {
+			entry.waiting++
+			return entry, false, nil
+		}
+		c.makeRoom(1, log.Bytes, 0)
+		if c.room()-c.fetching >= log.Bytes {
+			entry, err = c.add(log)
+			return entry, true, err
+		}
+		if c.fetching == 0 {
+			return nil, false, store.Refuse(store.ErrCapacity, "there is no room above the disk's floor to fetch log %s; free some space or lower --min-free", logdir.ID(log.Name))
+		}
+		c.fetchEnded.Wait()
 	}
-	c.makeRoom(1, log.Bytes, 0)
+}
+
+// add makes an empty entry, for the caller to fetch. The caller holds mu.
+func (c *logCache) add(log *store.Record) (*cachedLog, error) {
 	file, err := os.CreateTemp(c.dir, ".fetched-")
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if err := os.Remove(file.Name()); err != nil {
 		file.Close()
-		return nil, false, err
+		return nil, err
 	}
-	entry = &cachedLog{record: log, file: file, fetched: make(chan struct{}), waiting: 1}
+	entry := &cachedLog{record: log, file: file, fetched: make(chan struct{}), waiting: 1}
 	c.logs[log.Remote().Object.ID] = entry
-	return entry, true, nil
+	c.fetching += log.Bytes
+	return entry, nil
 }
 
 // makeRoom evicts the logs that were used longest ago, of those that have been idle for a time. Whoever has one open keeps it. The caller holds mu.

@@ -184,6 +184,9 @@ func (m *Member) forgetLog(project, name string) error {
 // heartbeatIsDue is also true once a backlog that was reported is gone.
 func (m *Member) heartbeatIsDue() bool {
 	f := &m.follower
+	if m.forgotten.Load() {
+		return false
+	}
 	if f.mustReport || time.Since(f.lastHeartbeat) > postgres.HeartbeatEvery {
 		return true
 	}

@@ -68,6 +68,9 @@ func (m *Member) OpenLog(log *store.Record) (*os.File, error) {
 	return m.cache.open(log, func(to io.Writer) error { return m.fetch(log, to) })
 }
 
+// EndFetches is for a stop, which is not to wait for a silent bucket.
+func (m *Member) EndFetches() { m.endFetches() }
+
 func (m *Member) roomOnDisk() int64 {
 	free, floor := m.local.Disk()
 	return free - floor
@@ -78,10 +81,7 @@ func (m *Member) fetch(log *store.Record, to io.Writer) error {
 	if err := m.bucket.checkIsFleets(m.db); err != nil {
 		return err
 	}
-	if m.roomOnDisk() < log.Bytes {
-		return store.Refuse(store.ErrCapacity, "there is no room above the disk's floor to fetch log %s; free some space or lower --min-free", logdir.ID(log.Name))
-	}
-	fetched := m.bucket.fetch(log.Remote().Object, to)
+	fetched := m.bucket.fetch(m.fetches, log.Remote().Object, to)
 	isDamaged := errors.Is(fetched, store.ErrDamaged)
 	if fetched != nil && !isDamaged {
 		return fetched

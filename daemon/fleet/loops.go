@@ -29,10 +29,12 @@ func (r requests) await(ctx context.Context) error {
 		case err := <-done:
 			return err
 		case <-ctx.Done():
-			return store.Refuse(store.ErrUnavailable, "there was no time to ship it all")
+			return errNoTime()
 		}
 	}
 }
+
+func errNoTime() error { return store.Refuse(store.ErrUnavailable, "there was no time to ship it all") }
 
 // faultLog logs a lasting fault once, and then its end.
 type faultLog struct {

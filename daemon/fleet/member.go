@@ -23,8 +23,10 @@ import (
 type Config struct {
 	Settings home.Fleet
 	Home     home.Dir
-	Version  string
-	Logger   *slog.Logger
+	// ForgetOnStop says that Home goes when the daemon stops.
+	ForgetOnStop bool
+	Version      string
+	Logger       *slog.Logger
 	// OnRemoved is as for postgres.Open.
 	OnRemoved func(project string, cause store.Cause, count int)
 }
@@ -57,8 +59,13 @@ type Member struct {
 	shippers           []*shipper
 	lost, rollbacks    atomic.Int64
 
-	stop  context.CancelFunc
-	loops sync.WaitGroup
+	loops                sync.WaitGroup
+	endLoops, endFetches context.CancelFunc
+	// fetches is the context of every fetch. None is tied to one caller, since others may be waiting for its bytes too.
+	fetches        context.Context
+	stopShippingAt time.Time
+	// forgotten ends the heartbeats, which would put the host back on the list.
+	forgotten atomic.Bool
 }
 
 var _ runs.Fleet = (*Member)(nil)
@@ -69,6 +76,7 @@ func New(config Config) (m *Member, err error) {
 		Config: config, shippers: []*shipper{newShipper(true), newShipper(false)},
 		polled: make(signal, 1), hasGarbage: make(signal, 1), heartbeats: make(requests),
 	}
+	m.fetches, m.endFetches = context.WithCancel(context.Background())
 	m.cache = newLogCache(string(config.Home), m.roomOnDisk)
 	m.db, m.bucket, err = openServers(config.Settings, func(project string, cause store.Cause, count int) {
 		config.OnRemoved(project, cause, count)
@@ -91,11 +99,12 @@ func (m *Member) Start(ctx context.Context, local *store.Store, index *runs.Inde
 	m.id = membership.Host
 	m.db.Resume(membership)
 	// The runs from while no daemon ran are dated by what was known of the clocks then. A restart of the machine may have changed that.
-	_ = index.Scan() // if it fails, later scans take them
+	_ = index.Scan()                 // if it fails, later scans take them
+	ctx = context.WithoutCancel(ctx) // a daemon that is asked to stop now still has its runs to ship
 	if err := m.firstContact(ctx); err != nil {
 		return err
 	}
-	ctx, m.stop = context.WithCancel(context.WithoutCancel(ctx))
+	ctx, m.endLoops = context.WithCancel(ctx)
 	for _, loop := range []func(context.Context){m.keepPolling, m.keepFollowing, m.keepSweeping} {
 		m.loops.Go(func() { loop(ctx) })
 	}

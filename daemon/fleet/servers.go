@@ -94,14 +94,13 @@ func (b *checkedBucket) noteWrite(err error) error {
 }
 
 // fetch fails at once just after one that waited in vain, so that a grep over many logs waits for a silent bucket only once.
-func (b *checkedBucket) fetch(object *store.Object, to io.Writer) error {
+func (b *checkedBucket) fetch(ctx context.Context, object *store.Object, to io.Writer) error {
 	const slow, pause = 2 * time.Second, 5 * time.Second
 	if failure := b.slowFailure.Load(); failure != nil {
 		return *failure
 	}
 	began := time.Now()
-	// The bytes are not tied to one caller, since others may be waiting for them too.
-	err := b.note(b.Get(context.Background(), object, to))
+	err := b.note(b.Get(ctx, object, to))
 	if errors.Is(err, store.ErrUnavailable) && time.Since(began) > slow && b.slowFailure.CompareAndSwap(nil, &err) {
 		time.AfterFunc(pause, func() { b.slowFailure.Store(nil) })
 	}

@@ -117,7 +117,7 @@ func (m *Member) shipRound(ctx context.Context, s *shipper, abandonUploads bool)
 			if err := errors.Join(m.db.Fault(), ctx.Err()); err != nil {
 				return err
 			}
-			if uploads.bucketFailed {
+			if uploads.serverFailed {
 				return failure
 			}
 		}

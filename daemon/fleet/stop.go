@@ -1,64 +1,79 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"spillway/store"
 	"spillway/store/postgres"
 )
 
-// Together these leave the daemon time to stop in the 15 s that `spillway stop` gives it.
+// The steps of a stop. With the 5 s that the daemon gives to requests in flight, they stay below the 20 s that the docs promise.
 const (
 	stopShippingAfter = 7 * time.Second
+	lastRecordsWithin = 2 * time.Second
 	signOffWithin     = 2 * time.Second
 )
 
-// Left counts the runs that a stop had to leave: those that have ended, and those that have not.
-type Left struct{ Unshipped, Running int64 }
-
-// Stop ships what it can in a few seconds. With forGood the data directory is about to
-// be removed, so it also waits for the commands that still run, and takes the host off the list.
-func (m *Member) Stop(forGood bool) Left {
-	err := m.shipLastRuns(forGood)
-	if backlog := m.backlog(); backlog.Runs > 0 {
-		m.Logger.Warn("stopping before all is shipped", "runs", backlog.Runs, "logs", backlog.Logs, "bytes", backlog.Bytes, "why", err)
-	}
-	m.stop()
-	signedOff := make(chan struct{})
-	go func() {
-		defer close(signedOff)
-		m.loops.Wait()
-		if err := m.signOff(forGood); err != nil {
-			m.Logger.Warn("cannot tell the fleet of this stop, so the host will count as silent", "error", err)
-		}
-	}()
-	select {
-	case <-signedOff:
-	case <-time.After(signOffWithin):
-	}
-	m.Close() // which ends any call that a loop is still in
-	<-signedOff
-	if err := m.index.Scan(); err != nil { // a command may have started or ended during the sign-off
-		m.Logger.Warn("cannot count the last commands", "error", err)
-	}
-	return Left{m.backlog().Runs, m.running()}
+// Left is what a stop had to leave undone.
+type Left struct {
+	// Unshipped counts the runs that have ended, and Running those that have not.
+	Unshipped, Running int64
+	// NotSignedOff is why the fleet has not heard of the stop, or nil.
+	NotSignedOff error
 }
 
-// shipLastRuns returns why its last try failed.
-func (m *Member) shipLastRuns(forGood bool) error {
-	ctx, cancel := context.WithTimeout(context.Background(), stopShippingAfter)
+// ShipLastRuns begins a stop, while the daemon still serves. It keeps trying for a few seconds from its first call.
+// With ForgetOnStop it also waits for the commands that still run, and for a database that is out of reach.
+func (m *Member) ShipLastRuns() error {
+	if m.stopShippingAt.IsZero() {
+		m.stopShippingAt = time.Now().Add(stopShippingAfter)
+	}
+	ctx, cancel := context.WithDeadline(context.Background(), m.stopShippingAt)
 	defer cancel()
-	for {
-		// Nothing else scans during a stop, and a command may start or end while a sync waits for an upload.
+	for ctx.Err() == nil {
+		// A command may start or end while a sync waits for an upload.
 		err := errors.Join(m.Sync(ctx), m.index.Scan())
-		moreToCome := forGood && err == nil && (m.running() > 0 || m.hasBacklog())
-		if tryAgain := mayPass(err) || moreToCome; !tryAgain || ctx.Err() != nil {
+		moreToDo := m.running() > 0 || err == nil && m.hasBacklog() || mayPass(m.db.Fault())
+		if tryAgain := mayPass(err) || m.ForgetOnStop && moreToDo; !tryAgain {
 			return err
 		}
 		time.Sleep(postgres.PollEvery)
 	}
+	return errNoTime()
+}
+
+// Stop follows the last request. It ships for what is left of the time, and signs off.
+func (m *Member) Stop() Left {
+	notShipped := m.ShipLastRuns()
+	m.endLoops()
+	// A step that is overdue goes on beside the next, until Close ends its calls.
+	var steps sync.WaitGroup
+	within := func(limit time.Duration, step func() error) error {
+		done := make(chan error, 1)
+		steps.Go(func() { done <- step() })
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(limit):
+			return errors.New("the database took too long")
+		}
+	}
+	notShipped = cmp.Or(within(lastRecordsWithin, m.shipLastRecords), notShipped)
+	notSignedOff := within(signOffWithin, m.signOff)
+	m.Close()
+	steps.Wait()
+	if err := m.index.Scan(); err != nil { // a command may have started or ended meanwhile
+		m.Logger.Warn("cannot count the last commands", "error", err)
+	}
+	backlog := m.backlog()
+	if backlog.Runs > 0 {
+		m.Logger.Warn("stopping before all is shipped", "runs", backlog.Runs, "logs", backlog.Logs, "bytes", backlog.Bytes, "why", notShipped)
+	}
+	return Left{backlog.Runs, m.running(), notSignedOff}
 }
 
 // mayPass is true of a server that may only be restarting.
@@ -79,25 +94,14 @@ func (m *Member) running() int64 {
 	return int64(len(ids))
 }
 
-func (m *Member) signOff(forGood bool) error {
-	err := m.follow()
-	if forGood {
-		if err == nil {
-			err = m.shipRecordsAlone()
-		}
-		return errors.Join(err, m.db.ForgetHosts(store.Actor{Project: store.DefaultProject}, m.id))
-	}
-	if err != nil {
+// shipLastRecords lets the shippers deliver the uploads that have finished. With ForgetOnStop it then ships the runs
+// that are left, without their logs. Those logs stay unshipped, in case the data directory is used again after all.
+func (m *Member) shipLastRecords() error {
+	m.loops.Wait()
+	if err := m.follow(); err != nil || !m.ForgetOnStop {
 		return err
 	}
-	m.following.Lock()
-	defer m.following.Unlock()
-	return m.heartbeat(true)
-}
-
-// shipRecordsAlone gives the fleet's history the runs whose logs the bucket did not take in time.
-// Those logs stay unshipped, in case the data directory is used again after all.
-func (m *Member) shipRecordsAlone() error {
+	scanned := m.index.Scan()
 	for _, p := range m.local.Projects() {
 		for shipments := range inBatches(m.local.Shipments(p.Name)) {
 			d := postgres.Delivery{Project: p.Name, Host: m.id, HostName: m.index.HostName, Shipments: shipments}
@@ -107,5 +111,27 @@ func (m *Member) shipRecordsAlone() error {
 			}
 		}
 	}
-	return nil
+	return scanned
+}
+
+// signOff marks the host as stopped or, with ForgetOnStop, takes it off the list.
+// It tries again after a broken connection, which no poll is left to notice.
+func (m *Member) signOff() error {
+	for {
+		err := m.tryToSignOff()
+		if !mayPass(err) || m.db.Fault() != nil {
+			return err
+		}
+		time.Sleep(postgres.PollEvery)
+	}
+}
+
+func (m *Member) tryToSignOff() error {
+	if m.ForgetOnStop {
+		m.forgotten.Store(true)
+		return m.db.ForgetHosts(store.Actor{Project: store.DefaultProject}, m.id)
+	}
+	m.following.Lock()
+	defer m.following.Unlock()
+	return m.heartbeat(true)
 }

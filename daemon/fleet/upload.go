@@ -27,8 +27,8 @@ type uploader struct {
 	db     *postgres.DB
 	bucket *checkedBucket
 	index  *runs.Index
-	// bucketFailed is set once there is no use in trying further logs.
-	bucketFailed bool
+	// serverFailed is set once there is no use in trying further logs.
+	serverFailed bool
 }
 
 // prepare uploads the logs of a delivery that need it, and leaves it with what can be committed. It takes out for good the logs
@@ -38,82 +38,113 @@ func (u *uploader) prepare(ctx context.Context, d *postgres.Delivery) error {
 	if !slices.ContainsFunc(d.Shipments, func(s store.Shipment) bool { return len(s.Logs) > 0 }) {
 		return nil
 	}
-	failures, err := u.upload(ctx, d)
+	failed, err := u.chooseObjects(d)
 	if err != nil {
-		d.Shipments, u.bucketFailed = nil, true
+		d.Shipments, u.serverFailed = nil, true
 		return err
 	}
-	leaveOut(d, func(log *store.Record) bool { return isLost(failures[log]) })
+	if err = u.upload(ctx, *d, failed); err != nil {
+		u.serverFailed = true
+	}
+	leaveOut(d, func(log *store.Record) bool { return isLost(failed[log]) })
 	d.Shipments = slices.DeleteFunc(d.Shipments, func(s store.Shipment) bool {
-		i := slices.IndexFunc(s.Logs, func(log *store.Record) bool { return failures[log] != nil })
-		if i >= 0 {
-			err = fmt.Errorf("%w %s to ship it: %w", ErrUnreadable, logdir.ID(s.Logs[i].Name), logdir.Cause(failures[s.Logs[i]]))
+		i := slices.IndexFunc(s.Logs, func(log *store.Record) bool { return failed[log] != nil })
+		if i >= 0 && err == nil {
+			err = fmt.Errorf("%w %s to ship it: %w", ErrUnreadable, logdir.ID(s.Logs[i].Name), logdir.Cause(failed[s.Logs[i]]))
 		}
 		return i >= 0
 	})
 	return err
 }
 
+// failures holds why each log that needs a copy has none.
+type failures map[*store.Record]error
+
+var errNotUploaded = errors.New("not uploaded")
+
 // isLost reports whether a log's file will never be fit to upload.
 func isLost(err error) bool {
 	return errors.Is(err, store.ErrNotFound) || errors.Is(err, api.StoreDamaged) || logdir.Gone(err)
 }
 
-// upload returns the faults of single files, and as its error those of a server. Each object is
-// announced to the database before it is written, and is garbage until the delivery commits.
-func (u *uploader) upload(ctx context.Context, d *postgres.Delivery) (failures map[*store.Record]error, err error) {
-	if u.bucket == nil {
-		return nil, u.bucket.checkIsFleets(u.db)
-	}
-	if err := u.bucket.readyToWrite(ctx, u.db); err != nil {
+// chooseObjects gives the delivery an object for each log that the fleet wants a copy of.
+func (u *uploader) chooseObjects(d *postgres.Delivery) (failures, error) {
+	if err := u.bucket.checkIsFleets(u.db); err != nil || u.bucket == nil {
 		return nil, err
 	}
 	standings, err := u.db.Precheck(*d)
 	if err != nil {
 		return nil, err
 	}
-	var limit time.Duration
-	failures, d.Objects = map[*store.Record]error{}, map[*store.Record]*store.Object{}
+	failed := failures{}
+	d.Objects = map[*store.Record]*store.Object{}
 	for _, s := range d.Shipments {
 		for _, log := range s.Logs {
-			if !standings[log].WantsCopy() {
-				continue
+			if standings[log].WantsCopy() {
+				d.Objects[log], failed[log] = bucket.NewObject(log.Bytes), errNotUploaded
 			}
-			// A file that will not open is not announced, or each try would leave one more row.
-			if err := u.index.WithLog(log, func(*io.SectionReader) error { return nil }); err != nil {
-				failures[log] = err
-				continue
-			}
-			d.Objects[log] = bucket.NewObject(log.Bytes)
-			limit += bucket.TimeToPut(d.Objects[log])
+		}
+	}
+	return failed, nil
+}
+
+// upload notes in failed what became of each object, and returns the fault of a server. Each object
+// is announced to the database before it is written, and is garbage until the delivery commits.
+func (u *uploader) upload(ctx context.Context, d postgres.Delivery, failed failures) error {
+	if len(d.Objects) == 0 {
+		return nil
+	}
+	if err := u.bucket.readyToWrite(ctx, u.db); err != nil {
+		return err
+	}
+	var limit time.Duration
+	for log, object := range d.Objects {
+		// A file that will not open is not announced, or each try would leave one more row.
+		if err := u.index.WithLog(log, func(*io.SectionReader) error { return nil }); err != nil {
+			failed[log] = err
+			delete(d.Objects, log)
+		} else {
+			limit += bucket.TimeToPut(object)
 		}
 	}
 	if len(d.Objects) == 0 {
-		return failures, nil
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	if err := u.db.BeginUploads(*d, limit); err != nil {
-		return nil, err
+	refused, err := u.db.BeginUploads(d, limit)
+	if err != nil {
+		return err
 	}
-	return failures, u.putAll(ctx, d.Objects, failures)
+	for _, log := range refused { // the delivery will say so too
+		delete(d.Objects, log)
+		delete(failed, log)
+	}
+	return u.putAll(ctx, d, failed)
 }
 
-func (u *uploader) putAll(ctx context.Context, objects map[*store.Record]*store.Object, failures map[*store.Record]error) error {
+// putAll goes run by run, so that a batch that is cut short has whole runs to deliver.
+func (u *uploader) putAll(ctx context.Context, d postgres.Delivery, failed failures) error {
 	var mu sync.Mutex
 	uploads, ctx := errgroup.WithContext(ctx)
 	uploads.SetLimit(4)
-	for log, object := range objects {
-		uploads.Go(func() error {
-			err := u.index.WithLog(log, func(text *io.SectionReader) error { return u.put(ctx, object, text) })
-			if err == nil || errors.Is(err, store.ErrUnavailable) {
-				return err
+	for _, s := range d.Shipments {
+		for _, log := range s.Logs {
+			object := d.Objects[log]
+			if object == nil {
+				continue
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			failures[log] = err
-			return nil
-		})
+			uploads.Go(func() error {
+				err := u.index.WithLog(log, func(text *io.SectionReader) error { return u.put(ctx, object, text) })
+				if errors.Is(err, store.ErrUnavailable) {
+					return err
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				failed[log] = err
+				return nil
+			})
+		}
 	}
 	return uploads.Wait()
 }

@@ -26,10 +26,10 @@ func (d Dir) AwaitLastWords() (read func() string) {
 	}
 }
 
-// SayLastWords does nothing unless someone awaits them.
+// SayLastWords adds a line. It does nothing unless someone awaits them.
 func (d Dir) SayLastWords(words string) {
-	if file, err := os.OpenFile(d.Path(lastWordsFile), os.O_WRONLY, 0); err == nil {
-		_, _ = file.WriteString(words)
+	if file, err := os.OpenFile(d.Path(lastWordsFile), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		_, _ = file.WriteString(words + "\n")
 		file.Close()
 	}
 }

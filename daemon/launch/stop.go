@@ -11,8 +11,11 @@ import (
 	"spillway/daemon/home"
 )
 
-// stopTimeout is how long a daemon has before it is killed, which loses nothing.
-const stopTimeout = 15 * time.Second
+// How long a daemon has before it is killed, which loses nothing on its disk. In a fleet it first ships what it can.
+const (
+	stopTimeout        = 15 * time.Second
+	stopTimeoutInFleet = 25 * time.Second
+)
 
 // Terminate asks the daemon of a data directory to stop, and waits until it has
 // let go. It reports whether one was running.
@@ -28,19 +31,24 @@ func Terminate(ctx context.Context, dir home.Dir) (running bool, err error) {
 		}
 		return true, fmt.Errorf("the daemon of %s runs in another container: stop it there", dir)
 	}
+	limit := stopTimeout
+	if dir.InFleet() {
+		limit = stopTimeoutInFleet
+	}
 	defer awaitExit(pid)()
 	if err := syscall.Kill(pid, syscall.SIGTERM); err != nil {
 		return true, fmt.Errorf("cannot signal the daemon (pid %d): %w", pid, err)
 	}
 	_ = syscall.Kill(pid, syscall.SIGCONT) // in case it is suspended
-	overdue := time.After(stopTimeout)
-	ctx, cancel := context.WithTimeout(ctx, 2*stopTimeout)
+	overdue := time.After(limit)
+	ctx, cancel := context.WithTimeout(ctx, limit+stopTimeout)
 	defer cancel()
 	for holder := pid; holder == pid; holder, _ = dir.Holder() {
 		select {
 		case <-ctx.Done():
 			return true, fmt.Errorf("the daemon (pid %d) is stuck in the kernel, and does not die", pid)
 		case <-overdue:
+			dir.SayLastWords("the daemon did not stop in time and was killed, so it may have left runs unshipped")
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		case <-time.After(poll):
 		}

@@ -57,6 +57,14 @@ type Host struct {
 // Host starts a daemon.
 func (f *Fleet) Host(name string, args ...string) Host {
 	f.T.Helper()
+	h := f.StoppedHost(name)
+	h.Serve(args...)
+	return h
+}
+
+// StoppedHost has no daemon yet.
+func (f *Fleet) StoppedHost(name string) Host {
+	f.T.Helper()
 	h := Host{ToDatabase: servers.NewProxy(f.T, f.Database.Server.Address), ToBucket: servers.NewProxy(f.T, f.S3.Address)}
 	h.Box = f.Box(name)
 	h.Env = append(h.Env, f.envThrough(h.ToDatabase.Address, h.ToBucket.Address)...)
@@ -64,7 +72,6 @@ func (f *Fleet) Host(name string, args ...string) Host {
 		h.ToDatabase.Mend()
 		h.ToBucket.Mend()
 	})
-	h.Serve(args...)
 	return h
 }
 

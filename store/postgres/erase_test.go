@@ -26,8 +26,14 @@ func annsRuns(count int) Delivery {
 	return d
 }
 
+func beginUploads(t *testing.T, db *DB, d Delivery) (refused []*store.Record) {
+	refused, err := db.BeginUploads(d, time.Minute)
+	check(t, err)
+	return refused
+}
+
 func ship(t *testing.T, db *DB, d Delivery) {
-	check(t, db.BeginUploads(d, time.Minute))
+	beginUploads(t, db, d)
 	_, _, err := db.Deliver(d)
 	check(t, err)
 }
@@ -35,7 +41,7 @@ func ship(t *testing.T, db *DB, d Delivery) {
 func TestUploadThatArrivesDuringAnErasureIsDeletedAgain(t *testing.T) {
 	database := newDatabase(t)
 	db, d := connect(t, database.URL()), annsRuns(1)
-	check(t, db.BeginUploads(d, time.Minute))
+	beginUploads(t, db, d)
 	check(t, eraseAnn(db))
 	tooEarly, err := db.ClaimErased(actor.Project)
 	check(t, err)
@@ -57,14 +63,19 @@ func TestUploadDoesNotBeginDuringAnErasureOrAfterIt(t *testing.T) {
 	check(t, err)
 	go func() { done <- eraseAnn(eraser) }()
 	database.AwaitBlocked(1)
-	go func() { done <- uploader.BeginUploads(during, time.Minute) }()
+	var refused []*store.Record
+	go func() {
+		var err error
+		refused, err = uploader.BeginUploads(during, time.Minute)
+		done <- err
+	}()
 	database.AwaitBlocked(2)
 	unlock()
 	check(t, <-done)
 	check(t, <-done)
-	check(t, uploader.BeginUploads(after, time.Minute))
-	if rows, objects := database.Count("spillway.garbage"), len(during.Objects)+len(after.Objects); rows+objects > 0 {
-		t.Errorf("%d uploads are announced, and %d are to be made", rows, objects)
+	refused = append(refused, beginUploads(t, uploader, after)...)
+	if rows := database.Count("spillway.garbage"); rows > 0 || len(refused) != 2 {
+		t.Errorf("%d uploads are announced, and %d are refused", rows, len(refused))
 	}
 }
 

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -45,21 +44,25 @@ func OtherBucket(url string) error {
 }
 
 // BeginUploads announces the objects of a delivery, each with the most parts that it can have. The host must give up on them after limit.
-// It takes out of d.Objects those of the logs that the fleet refuses by now.
-func (db *DB) BeginUploads(d Delivery, limit time.Duration) error {
-	return db.transact(patient, func(s *session) error {
+// It leaves out, and returns, the logs that the fleet refuses by now.
+func (db *DB) BeginUploads(d Delivery, limit time.Duration) (refused []*store.Record, err error) {
+	err = db.transact(patient, func(s *session) error {
 		s.excludeErasures(d.Project)
 		standings, err := s.standingsOf(d)
 		if err != nil {
 			return err
 		}
-		maps.DeleteFunc(d.Objects, func(log *store.Record, _ *store.Object) bool { return standings[log].Refused() })
 		for log, object := range d.Objects {
+			if standings[log].Refused() {
+				refused = append(refused, log)
+				continue
+			}
 			s.queue(`INSERT INTO spillway.garbage SELECT $1, $2, $3, $4, $5, $6, due, due, false FROM (SELECT spillway.clock() + $7) AS deadline (due)`,
 				object.ID, object.Parts, d.Project, store.SafeLabel(log.Subject), log.Source, d.Host, (limit + lateBy).Nanoseconds())
 		}
 		return nil
 	})
+	return refused, err
 }
 
 // uploadsLock names a project's advisory lock, by the project in $1. It lets an erasure find every upload that has been announced,
