@@ -60,12 +60,15 @@ func backup(c *cli.Context, daemon *client.Client) error {
 		}
 		elsewhere := ""
 		if s.Fleet != nil {
-			elsewhere = "that are only on other hosts, or "
+			elsewhere = "that are damaged, or only on other hosts, or "
 		}
 		note("the backup leaves out the logs %swhose files are missing: %s", elsewhere, ids)
 	}
 	if err != nil {
 		note("the backup is written, but whether it left out damaged logs is not known: %v", err)
+	}
+	if s.Fleet != nil {
+		return nil
 	}
 	for _, line := range damagedLogLines(s, math.MaxInt) {
 		note("the backup leaves out the %s", line)

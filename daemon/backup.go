@@ -29,9 +29,11 @@ func (d *daemon) backup(c *call) error {
 		}
 		openLog = func(log *store.Record) (*os.File, error) {
 			file, err := d.runs.OpenVerified(log)
-			if logdir.Gone(err) || errors.Is(err, store.ErrElsewhere) || errors.Is(err, store.ErrNotFound) {
+			switch isDamaged := errors.Is(err, api.StoreDamaged); {
+			case isDamaged && d.fleet == nil: // the status lists these; in a fleet it also lists those with one good copy
+			case isDamaged || logdir.Gone(err) || errors.Is(err, store.ErrElsewhere) || errors.Is(err, store.ErrNotFound):
 				missing = append(missing, logdir.ID(log.Name))
-			} else if !errors.Is(err, api.StoreDamaged) { // the index has noted a damaged one, so the status lists it
+			default:
 				return file, err
 			}
 			return nil, os.ErrNotExist // the backup goes on without it

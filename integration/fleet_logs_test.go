@@ -67,9 +67,13 @@ func TestFleetsCopyStandsInForAHostsOwnFile(t *testing.T) {
 			equal(t, name+", in the mount", a.Read(pointer), sequence(9000))
 		}
 	}
-	pointer := spillSequence(t, a.Box, "--subject", "ann")
+	lacks(t, a.Run("backup", "--logs", "all.tar").Stderr, "leaves out")
+	pointer, gone := spillSequence(t, a.Box, "--subject", "ann"), spillSequence(t, a.Box, "--subject", "bob")
 	a.Must("sync")
 	a.ToBucket.Down()
+	rig.Check(t, os.Remove(a.Data.Logs("default").Path(filepath.Base(gone))))
+	holds(t, a.Run("log", "read", gone).Stderr, "bucket")
+	holds(t, a.Run("log", "grep", "8", "--subject", "bob").Stdout, "not searched")
 	rig.Check(t, change(a.Data.Logs("default").Path(filepath.Base(pointer))))
 	holds(t, a.Run("log", "grep", "8", "--subject", "ann").Stdout, "is damaged, and was not searched")
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/uuid"
@@ -69,4 +71,31 @@ func TestErasureEndsAFetch(t *testing.T) {
 	if !errors.Is(err, os.ErrNotExist) || len(cache.logs) > 0 {
 		t.Errorf("the reader got %v, and %d logs are held", err, len(cache.logs))
 	}
+}
+
+func TestFetchesThatRunTogetherShareTheDisksRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cache := newLogCache(t.TempDir(), func() int64 { return 100 })
+		defer cache.expire(0)
+		var begun atomic.Int64
+		finish, results := make(chan struct{}), make(chan error)
+		for _, bytes := range []int64{40, 40, 40, 101} {
+			go func() {
+				file, err := cache.open(remoteLog(bytes), func(io.Writer) error {
+					begun.Add(1)
+					<-finish
+					return nil
+				})
+				file.Close()
+				results <- err
+			}()
+		}
+		if synctest.Wait(); begun.Load() != 2 {
+			t.Errorf("%d fetches of 40 bytes have begun, with room for 100", begun.Load())
+		}
+		close(finish)
+		if err := errors.Join(<-results, <-results, <-results, <-results); begun.Load() != 3 || !errors.Is(err, store.ErrCapacity) {
+			t.Errorf("%d were fetched in the end, and the one that cannot fit got %v", begun.Load(), err)
+		}
+	})
 }

@@ -48,25 +48,30 @@ func (x *Index) openAnyCopy(log *store.Record, openOwn func(*store.Record) (*os.
 		return x.Fleet.OpenLog(log)
 	}
 	file, err := openOwn(log)
-	if shipped := x.standIn(log, err); shipped != nil {
-		if fetched, failed := x.Fleet.OpenLog(shipped); failed == nil {
-			return fetched, nil
-		}
-	}
+	err = x.orBucketsCopy(log, err, func(shipped *store.Record) (err error) {
+		file, err = x.Fleet.OpenLog(shipped)
+		return err
+	})
 	return file, err
 }
 
-// standIn returns the fleet's record of a log of this host's, if err says that its file is damaged or gone and the bucket has a copy.
-func (x *Index) standIn(own *store.Record, err error) *store.Record {
-	isLost := errors.Is(err, api.StoreDamaged) || logdir.Gone(err)
-	if x.Fleet == nil || !isLost || own.Remote() != nil || own.Unshipped() || own.Log.External() {
-		return nil
+// orBucketsCopy returns err, unless that says that this host's file of a log is damaged or gone. It then calls read with the fleet's record, if the bucket has a copy.
+func (x *Index) orBucketsCopy(own *store.Record, err error, read func(shipped *store.Record) error) error {
+	isDamaged := errors.Is(err, api.StoreDamaged)
+	if x.Fleet == nil || !isDamaged && !logdir.Gone(err) || own.Remote() != nil || own.Unshipped() || own.Log.External() {
+		return err
 	}
-	shipped, _ := x.Fleet.Log(own.Project, own.Name) // in an outage, err stands
-	if shipped == nil || shipped.Source != own.Source || shipped.Remote().Object == nil {
-		return nil
+	shipped, failed := x.Fleet.Log(own.Project, own.Name)
+	if failed == nil {
+		if shipped == nil || shipped.Source != own.Source || shipped.Remote().Object == nil {
+			return err
+		}
+		failed = read(shipped)
 	}
-	return shipped
+	if failed != nil && isDamaged { // that says where the rest of the file is, while "gone" would pass for "no such log"
+		return err
+	}
+	return failed
 }
 
 // runNamed returns nil if there is no such run. The fleet is not asked about one that is here with a log, or only here.

@@ -175,11 +175,10 @@ func (x *Index) searchLog(ctx context.Context, search *retrieve.Search, log *sto
 	if err != nil {
 		search.Answer = before
 	}
-	if shipped := x.standIn(log, err); shipped != nil {
-		if more, failed := x.searchLog(ctx, search, shipped, line); failed == nil {
-			return more, nil
-		}
-	}
+	err = x.orBucketsCopy(log, err, func(shipped *store.Record) (err error) {
+		more, err = x.searchLog(ctx, search, shipped, line)
+		return err
+	})
 	return more, err
 }
 
