@@ -64,6 +64,9 @@ func restore(c *cli.Context) error {
 	return showRestoration(c, dir, restored)
 }
 
+const repeatRemovals = `  erase each of those subjects again:     spillway erase --subject SUBJECT
+  revoke each of those credentials again: spillway credential revoke ID`
+
 func showRestoration(c *cli.Context, dir home.Dir, r daemon.Restoration) error {
 	record := map[string]any{
 		"data_dir": dir, "artifacts": r.Artifacts, "logs": r.Logs, "runs": r.Runs, "backup_date": r.Taken, "erasures_and_revocations_hold": r.Complete(),
@@ -83,9 +86,7 @@ func showRestoration(c *cli.Context, dir home.Dir, r daemon.Restoration) error {
 			"If that took the entry of a log in a spill_dir, erasure no longer reaches the file: remove it yourself.")
 	}
 	if !r.Complete() {
-		lines = append(lines, "What was erased or revoked since "+timeText(r.Taken)+" may be back. Before anyone uses this store:",
-			"  erase each of those subjects again:     spillway erase --subject SUBJECT",
-			"  revoke each of those credentials again: spillway credential revoke ID")
+		lines = append(lines, "What was erased or revoked since "+timeText(r.Taken)+" may be back. Before anyone uses this store:", repeatRemovals)
 	}
 	if c.Bool("json") {
 		return printJSON(record)
@@ -96,6 +97,9 @@ func showRestoration(c *cli.Context, dir home.Dir, r daemon.Restoration) error {
 
 func showImport(c *cli.Context, i daemon.Imported) error {
 	lines := []string{fmt.Sprintf("added to the fleet at %s: %s", i.Database, countsText(i.Added))}
+	if carried := i.Backup.Carried; carried != nil {
+		i.Gone = i.Gone.Plus(carried.Dropped).Plus(carried.MaybeErased).Plus(daemon.Counts{Logs: carried.DeletedLogs})
+	}
 	if i.Known.Total() > 0 {
 		lines = append(lines, "already there: "+countsText(i.Known))
 	}
@@ -111,9 +115,13 @@ func showImport(c *cli.Context, i daemon.Imported) error {
 	if len(i.KeptSettings) > 0 {
 		lines = append(lines, "These projects keep the fleet's limits, which differ from the backup's: "+strings.Join(i.KeptSettings, ", "))
 	}
+	if !i.Backup.Complete() {
+		lines = append(lines, "What was erased or revoked since "+timeText(i.Backup.Taken)+", other than in this fleet, may be back. If there is any:", repeatRemovals)
+	}
 	var err error
 	if c.Bool("json") {
 		err = printJSON(map[string]any{
+			"backup_date": i.Backup.Taken, "erasures_and_revocations_hold": i.Backup.Complete(),
 			"database": i.Database, "added": countsFields(i.Added), "already_there": countsFields(i.Known), "gone": countsFields(i.Gone),
 			"clashing": countsFields(i.Clashing), "renamed": i.Renamed, "logs_without_bucket": i.LogsLeftOut, "kept_settings": append([]string{}, i.KeptSettings...),
 		})

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"spillway/daemon/fleet"
 	"spillway/daemon/home"
 	"spillway/daemon/runs"
 	"spillway/spill/logdir"
@@ -65,33 +63,6 @@ func Restore(dir home.Dir, backup io.Reader, options RestoreOptions) (r Restorat
 		return err
 	})
 	return r, err
-}
-
-// Imported says what a restore into a fleet did.
-type Imported = fleet.Imported
-
-// RestoreToFleet adds a backup to what a fleet has. It checks the whole backup first, by building a store of it in
-// the data directory, which it removes afterwards. Any store that is there stays as it is.
-func RestoreToFleet(ctx context.Context, dir home.Dir, settings home.Fleet, backup io.Reader) (imported Imported, err error) {
-	importer, err := fleet.NewImporter(ctx, settings)
-	if err != nil {
-		return imported, err
-	}
-	defer importer.Close()
-	err = whileLocked(dir, func() error {
-		if _, err := unpack(dir, backup); err != nil {
-			return err
-		}
-		index, staged, err := openWithoutDaemon(home.Dir(dir.Path(stagingDir)))
-		if err != nil {
-			return err
-		}
-		if imported, err = importer.Import(ctx, staged, index); err != nil {
-			err = fmt.Errorf("%w; what is in the fleet by now stays, and it is safe to restore the same backup again", err)
-		}
-		return errors.Join(err, staged.Close())
-	})
-	return imported, err
 }
 
 // whileLocked holds the data directory during work, and then removes what that has left staged.
@@ -210,11 +181,15 @@ func carryOver(dir, staging home.Dir, backup store.Restored) (_ *store.Carried, 
 	if old.Membership().Fleet != uuid.Nil {
 		return nil, nil, fmt.Errorf("%s belongs to a fleet: set SPILLWAY_DATABASE to add the backup to that, or run `spillway host leave` first", dir)
 	}
-	carried, err := old.CarryInto(string(staging), backup, func(log *store.Record) error { return staging.Logs(log.Project).Remove(log.Name, true) })
+	carried, err := old.CarryInto(string(staging), backup, copyRemover(staging))
 	if errors.Is(err, store.ErrDamaged) {
 		return nil, append(old.Damage(), store.DamageOf(err)), nil
 	}
 	return &carried, old.Damage(), err
+}
+
+func copyRemover(staging home.Dir) func(log *store.Record) error {
+	return func(log *store.Record) error { return staging.Logs(log.Project).Remove(log.Name, true) }
 }
 
 func openWithoutDaemon(dir home.Dir) (*runs.Index, *store.Store, error) {

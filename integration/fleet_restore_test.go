@@ -123,3 +123,43 @@ func TestFleetRevokesNothingWhenAHostMovesInAgain(t *testing.T) {
 		alone.Must("host", "leave")
 	}
 }
+
+func TestFleetsErasureHoldsAgainstAStandbysBackup(t *testing.T) {
+	t.Parallel()
+	a, standby := rig.NewFleet(t).Host("a"), rig.NewFleet(t).Box("standby")
+	runPrivate(a.Box)
+	a.Must("backup", "--logs", standby.Path("before.tar"))
+	erase(a.Box)
+	a.Must("backup", "--logs", standby.Path("after.tar"))
+	standby.Must("restore", standby.Path("before.tar"))
+	standby.Must("restore", standby.Path("after.tar")) // now it has both the run and its erasure
+	standby.Must("backup", "--logs", a.Path("back.tar"))
+	holds(t, a.Must("restore", "--data-dir", "scratch", a.Path("back.tar")), "left out as erased, deleted or expired: artifacts 0, logs 1, runs 1")
+}
+
+func TestFleetTakesNothingThatAHostHasRemovedSinceItsBackup(t *testing.T) {
+	t.Parallel()
+	f, alone := rig.NewFleet(t), rig.New(t)
+	alone.Serve()
+	issued := rig.JSON[api.Issued](alone, "credential issue")
+	caller{alone, t, alone.Token()}.put(newArtifact())
+	runPrivate(alone)
+	kept := spillSequence(t, alone)
+	alone.Must("backup", "--logs", "nightly.tar")
+	erase(alone)
+	alone.Must("credential", "revoke", issued.ID)
+	alone.Must("stop")
+
+	said := alone.With(f.Env()...).Must("restore", "nightly.tar")
+	holds(t, said, "artifacts 0, logs 1, runs 1", "left out as erased, deleted or expired: artifacts 1, logs 1, runs 1")
+	lacks(t, said, "may be back")
+	b := f.Host("b")
+	equal(t, "what the token gets, and another subject's log",
+		[2]any{b.Post(issued.Token, string(api.ListArtifacts), "{}").Status, b.Must("log", "read", kept, "--tail", "1")}, [2]any{401, "9000\n"})
+
+	// Another store's erasures say nothing about this backup.
+	other := rig.New(t)
+	erase(other)
+	other.Must("stop")
+	holds(t, other.With(rig.NewFleet(t).Env()...).Must("restore", alone.Path("work", "nightly.tar")), "artifacts 1, logs 2, runs 2", "may be back")
+}

@@ -43,15 +43,32 @@ type carrier struct {
 
 // CarryInto gives the store that Restore built in dir the erasures, revocations and audit trail of s, which it is to
 // replace, and the runs and logs that only s has. It removes no file of s. removeCopy deletes a log's file that Restore saved.
-func (s *Store) CarryInto(dir string, backup Restored, removeCopy func(log *Record) error) (_ Carried, err error) {
+func (s *Store) CarryInto(dir string, backup Restored, removeCopy func(log *Record) error) (Carried, error) {
+	return s.carry(dir, backup, removeCopy, func(c *carrier) []func() error {
+		return []func() error{c.findGaps, c.projects, c.erasures, c.deletedLogs, c.credentials, c.audit, c.runsAndLogs, c.unfinishedRemovals, c.history, c.closeGap}
+	})
+}
+
+// CarryRemovalsInto is CarryInto for a store that s outlasts, so it leaves s its runs and logs. It does nothing unless the backup was made of s.
+func (s *Store) CarryRemovalsInto(dir string, backup Restored, removeCopy func(log *Record) error) (Carried, error) {
+	return s.carry(dir, backup, removeCopy, func(c *carrier) []func() error {
+		if !c.carried.SameHistory {
+			return nil
+		}
+		return []func() error{c.findGaps, c.projects, c.erasures, c.deletedLogs, c.credentials, c.history}
+	})
+}
+
+func (s *Store) carry(dir string, backup Restored, removeCopy func(log *Record) error, steps func(*carrier) []func() error) (_ Carried, err error) {
 	c := &carrier{old: s, backup: backup, removeLater: map[string]bool{}, removeCopy: removeCopy}
 	if c.restored, err = Open(dir, Options{RemoveFiles: c.removeFiles, Now: s.opts.Now}); err != nil {
 		return Carried{}, err
 	}
 	defer func() { err = errors.Join(err, c.restored.Close()) }()
-	for _, step := range []func() error{
-		c.compareHistories, c.findGaps, c.projects, c.erasures, c.deletedLogs, c.credentials, c.runsAndLogs, c.unfinishedRemovals, c.history, c.closeGap,
-	} {
+	if err := c.compareHistories(); err != nil {
+		return Carried{}, err
+	}
+	for _, step := range steps(c) {
 		if err := step(); err != nil {
 			return Carried{}, err
 		}
@@ -103,6 +120,12 @@ func (c *carrier) credentials() error {
 				b.saveCredential(credential)
 			}
 		}
+		return nil
+	})
+}
+
+func (c *carrier) audit() error {
+	return c.restored.write(func(b *batch) error {
 		b.audit(Actor{Project: DefaultProject}, "restore", 1)
 		return nil
 	})

@@ -146,9 +146,9 @@ func (e erased) cover(r *store.Record) bool {
 	return slices.ContainsFunc(e, func(sel store.Selector) bool { return sel.Matches(r) })
 }
 
-// erasuresSince fills its result at the next send. It leaves out those that came with backups, unless they are asked for.
+// erasuresSince fills its result at the next send. It has all of the fleet's own, and those that came with backups only if they are asked for.
 func (s *session) erasuresSince(project string, since store.Instant, fromBackups bool, except ...uuid.UUID) *erased {
-	const where = ` WHERE project = $1 AND at >= $2 AND (serial IS NOT NULL OR $3) AND id NOT IN (SELECT unnest($4::uuid[]))`
+	const where = ` WHERE project = $1 AND at >= $2 AND (serial IS NOT NULL OR $3 AND id NOT IN (SELECT unnest($4::uuid[])))`
 	var selectors []store.Selector
 	collect(s.queue(selectErasures+where, project, since, fromBackups, except), &selectors,
 		func(row pgx.Row) (store.Selector, error) {

@@ -49,7 +49,7 @@ type Delivery struct {
 	// Objects holds the logs' copies, which BeginUploads has announced and which are whole by now.
 	// One whose log is not among the shipments is left as garbage.
 	Objects map[*store.Record]*store.Object
-	// BackupsErasures has the ids of those that a backup holds. Its runs came after them, whatever their clocks said.
+	// BackupsErasures has the ids of those that a backup holds. They have spared its runs, and do so here too, unless they are this fleet's own.
 	BackupsErasures []uuid.UUID
 }
 
