@@ -55,7 +55,8 @@ func leaveFleet(c *cli.Context) error {
 	if err := daemon.LeaveFleet(dir); err != nil {
 		return err
 	}
-	return show(c, nil, "%s has left its fleet, whose erasures no longer reach it. It keeps its own runs and logs.", dir)
+	return show(c, nil, "%s has left its fleet, and keeps its own runs and logs. No erasure made there since it last ran has reached them, or will. "+
+		"If that fleet goes on, run `spillway host forget` there.", dir)
 }
 
 func backlogText(b api.Backlog) string {

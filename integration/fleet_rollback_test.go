@@ -1,8 +1,10 @@
 package integration
 
 import (
+	"crypto/rand"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"spillway/daemon/api"
@@ -12,9 +14,11 @@ import (
 // saveDatabase copies the tables that these tests change. goBack puts the copies in their place, as a failover to a standby that was behind would.
 func saveDatabase(f *rig.Fleet) (goBack func()) {
 	var restore strings.Builder
+	copies := "saved_" + rand.Text()
+	f.Database.Exec("CREATE SCHEMA " + copies)
 	for table := range strings.FieldsSeq("log_usage fleet runs logs hosts erasures") {
-		f.Database.Exec("CREATE TABLE public." + table + " AS TABLE spillway." + table)
-		restore.WriteString("DELETE FROM spillway." + table + "; INSERT INTO spillway." + table + " TABLE public." + table + ";")
+		f.Database.Exec("CREATE TABLE " + copies + "." + table + " AS TABLE spillway." + table)
+		restore.WriteString("DELETE FROM spillway." + table + "; INSERT INTO spillway." + table + " TABLE " + copies + "." + table + ";")
 	}
 	return func() { f.Database.Exec(restore.String()) }
 }
@@ -66,5 +70,48 @@ func TestFleetHostShipsAgainWhatTheDatabaseLost(t *testing.T) {
 			equal(t, "the build's log", b.Must("log", "read", build.JobID, "--tail", "1"), "9000\n")
 			holds(t, a.Must("metrics"), "spillway_database_rollbacks_total 1")
 		})
+	}
+}
+
+func TestFleetHostThatSleptThroughARollbackHearsOfTheNextRemoval(t *testing.T) {
+	f, a, b := twoHosts(t)
+	pointer, issued := pointerIn(t, runPrivate(a.Box)), rig.JSON[api.Issued](b.Box, "credential issue")
+	a.Must("sync")
+	goBack := saveDatabase(f)
+	for range 2 { // as many changes as will follow the rollback
+		b.Must("erase", "--subject", "nobody")
+	}
+	tokenGets := func() int { return a.Post(issued.Token, string(api.ListArtifacts), "{}").Status }
+	equal(t, "what the token gets", tokenGets(), 200)
+	pid := a.Status().PID
+	b.Must("stop")
+	rig.Check(t, syscall.Kill(pid, syscall.SIGSTOP))
+	goBack()
+	f.Database.Exec("UPDATE spillway.hosts SET stopped = true") // or the receipt would wait for them
+	b.Serve()
+	b.Must("credential", "revoke", issued.ID)
+	erase(b.Box)
+	rig.Check(t, syscall.Kill(pid, syscall.SIGCONT))
+	rig.Eventually(t, "the log is gone, and the token refused", func() bool { return a.Run("log", "read", pointer).Status != 0 && tokenGets() == 401 })
+}
+
+func TestFleetHostShipsAgainAfterTheWrongBackupAndThenTheRightOne(t *testing.T) {
+	f, a, b := twoHosts(t)
+	shipRuns := func(count int) {
+		for range count {
+			a.Must("run", "--", "true")
+			a.Must("sync")
+		}
+	}
+	shipRuns(1)
+	tooOld := saveDatabase(f)
+	shipRuns(5)
+	right := saveDatabase(f)
+	latest := spillSequence(t, a.Box)
+	a.Must("sync")
+	for _, goBack := range []func(){tooOld, right} {
+		goBack()
+		a.Must("sync")
+		equal(t, "the log from after both", b.Must("log", "read", latest, "--tail", "1"), "9000\n")
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // The database may go back to a backup, or fail over to a standby that was behind. It then lacks what the host last told it,
-// and gives out the same numbers in the feed again. So each new contact takes the first two steps here, and each heartbeat the third.
+// and its feed ends earlier. So each new contact takes the first two steps here, and each heartbeat the third.
 
 // findPosition returns the number in the feed from which to go on. The host's row went back with the rest, so its position
 // is one that still holds, unless a heartbeat has just replaced it with one beyond the feed's serial.
@@ -44,7 +44,8 @@ func (m *Member) addOwnProjects() error {
 
 // shipAgainIfLost offers every run once more if the database has fewer of the host's deliveries than it made. Offering one twice does no harm.
 func (m *Member) shipAgainIfLost(deliveries int64) error {
-	if deliveries >= m.local.Membership().Deliveries {
+	made := m.local.Membership().Deliveries
+	if deliveries >= made {
 		return nil
 	}
 	if deliveries > 0 { // with none, the host may only have been taken off the list
@@ -53,7 +54,7 @@ func (m *Member) shipAgainIfLost(deliveries int64) error {
 	if err := m.local.MarkAllUnshipped(); err != nil {
 		return err
 	}
-	return m.saveDeliveries(deliveries)
+	return m.db.SetDeliveries(m.id, made) // the host's count never falls, so that any other backup also has fewer
 }
 
 // noteRollback tells the operator, since only they can repeat what else was lost.
@@ -64,9 +65,3 @@ func (m *Member) noteRollback() {
 
 // Rollbacks counts the signs, since the daemon started, that the database has gone back.
 func (m *Member) Rollbacks() int64 { return m.rollbacks.Load() }
-
-func (m *Member) saveDeliveries(count int64) error {
-	membership := m.local.Membership()
-	membership.Deliveries = count
-	return m.local.SetMembership(membership)
-}

@@ -167,7 +167,9 @@ func (m *Member) deliver(d postgres.Delivery, offered []store.Shipment) error {
 	}
 	m.following.Lock()
 	defer m.following.Unlock()
-	d.Number = m.local.Membership().Deliveries + 1
+	membership := m.local.Membership()
+	membership.Deliveries++
+	d.Number = membership.Deliveries
 	standings, shipped, err := m.db.Deliver(d)
 	if err != nil {
 		return err
@@ -175,7 +177,7 @@ func (m *Member) deliver(d postgres.Delivery, offered []store.Shipment) error {
 	if len(d.Objects) > 0 && len(standings) > 0 { // a log may have been erased during its upload
 		m.hasGarbage.send()
 	}
-	if err := m.saveDeliveries(d.Number); err != nil {
+	if err := m.local.SetMembership(membership); err != nil {
 		return err
 	}
 	if err := m.removeRefused(d.Project, standings); err != nil {

@@ -18,6 +18,9 @@ const trustFor = 900 * time.Millisecond
 // maxRemembered bounds the credentials that a host remembers.
 const maxRemembered = 10_000
 
+// rememberFor bounds the life of a credential that the database has lost, of which the feed cannot tell.
+const rememberFor = 10 * time.Second
+
 // contact is what a host knows of the database from its polls.
 type contact struct {
 	mu sync.Mutex
@@ -34,6 +37,7 @@ type contact struct {
 	polled time.Time
 	// credentials were all read at serial, so none of them has been revoked since, as far as the host has heard.
 	credentials map[store.TokenDigest]store.Credential
+	forgetAt    time.Time
 	// This host's clock is ahead of the database's by at least minAhead and at most maxAhead.
 	minAhead, maxAhead time.Duration
 
@@ -67,6 +71,8 @@ func (c *contact) confirm(result PollResult, sent, answered time.Time) {
 	if c.ctx.Err() != nil {
 		c.ctx, c.cancel = context.WithCancelCause(context.Background())
 		c.count++
+	} else if c.sinceLastPoll() > pollTimeout { // the host was suspended, and the database may have gone back meanwhile
+		c.count++
 	}
 	// The database read its clock between the two times. Each poll narrows the range, until a clock steps or drifts out of it.
 	least, most := sent.Sub(result.clock.Time()), answered.Sub(result.clock.Time())
@@ -92,8 +98,8 @@ func (c *contact) remember(credential store.Credential, serial int64) {
 	if serial != c.serial || c.ctx.Err() != nil {
 		return
 	}
-	if c.credentials == nil || len(c.credentials) >= maxRemembered {
-		c.credentials = map[store.TokenDigest]store.Credential{}
+	if c.credentials == nil || len(c.credentials) >= maxRemembered || time.Now().After(c.forgetAt) {
+		c.credentials, c.forgetAt = map[store.TokenDigest]store.Credential{}, time.Now().Add(rememberFor)
 	}
 	c.credentials[credential.Digest] = credential
 }
@@ -102,8 +108,12 @@ func (c *contact) recall(digest store.TokenDigest) (store.Credential, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	credential, found := c.credentials[digest]
-	// The monotonic clock stands still while the machine is suspended, and the wall clock may step back.
-	return credential, found && max(time.Since(c.polled), time.Since(c.polled.Round(0))) < trustFor
+	return credential, found && c.sinceLastPoll() < trustFor && time.Now().Before(c.forgetAt)
+}
+
+// sinceLastPoll asks both clocks: the monotonic one stands still while the machine is suspended, and the wall clock may step back.
+func (c *contact) sinceLastPoll() time.Duration {
+	return max(time.Since(c.polled), time.Since(c.polled.Round(0)))
 }
 
 // Bucket is the fleet's, as of the last poll. It is empty until a host has brought one.

@@ -10,7 +10,7 @@ import (
 )
 
 // Authenticate finds the credential of a token that is known, unrevoked and unexpired. A token
-// that the host has seen before needs no round trip, for as long as its polls are answered.
+// that the host has just seen needs no round trip, for as long as its polls are answered.
 func (db *DB) Authenticate(token string) (c store.Credential, ok bool, err error) {
 	digest := store.DigestOf(token)
 	if c, found := db.contact.recall(digest); found {

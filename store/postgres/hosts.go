@@ -55,6 +55,13 @@ func (db *DB) SaveHost(h Host) (shipped Shipped, err error) {
 	return shipped, err
 }
 
+// SetDeliveries is for a host that will offer again all that the database may have lost.
+func (db *DB) SetDeliveries(host uuid.UUID, deliveries int64) error {
+	return db.ask(prompt, func(s *session) {
+		s.queue(`UPDATE spillway.hosts SET deliveries = $2 WHERE id = $1`, host, deliveries)
+	})
+}
+
 // TakeTurnToSweep reports whether no host has taken the turn for a while. It only saves work: sweeps that overlap are safe.
 func (db *DB) TakeTurnToSweep(after time.Duration) (taken bool, err error) {
 	err = db.useOf(db.polls, pollTimeout/2, func(s *session) error {

@@ -40,13 +40,13 @@ func (db *DB) Resume(m store.Membership) {
 // After it has failed, every other method fails at once, until it succeeds again.
 func (db *DB) Poll(ctx context.Context, host uuid.UUID) (PollResult, error) {
 	began := time.Now()
-	result, err := db.poll(ctx, host, pollTimeout)
+	result, err := db.poll(ctx, host, pollTimeout, db.Fault() != nil)
 	if errors.Is(ctx.Err(), context.Canceled) { // that says nothing about the database
 		return result, err
 	}
 	if left := pollTimeout - time.Since(began); err != nil && left > pollTimeout/2 && db.Fault() == nil {
 		db.work.Reset() // the server may have restarted; one broken connection is no outage yet
-		result, err = db.poll(ctx, host, left)
+		result, err = db.poll(ctx, host, left, true)
 	}
 	if err != nil {
 		db.contact.lose(err)
@@ -55,7 +55,7 @@ func (db *DB) Poll(ctx context.Context, host uuid.UUID) (PollResult, error) {
 	return result, err
 }
 
-func (db *DB) poll(outer context.Context, host uuid.UUID, limit time.Duration) (result PollResult, err error) {
+func (db *DB) poll(outer context.Context, host uuid.UUID, limit time.Duration, afterFailure bool) (result PollResult, err error) {
 	ctx, cancel := context.WithTimeout(outer, limit)
 	defer cancel()
 	s, err := db.connect(ctx, db.polls)
@@ -64,7 +64,7 @@ func (db *DB) poll(outer context.Context, host uuid.UUID, limit time.Duration) (
 	}
 	defer s.close()
 	known := db.contact.fleet // only this goroutine writes it
-	if db.Fault() != nil {
+	if afterFailure {
 		if err := s.prepareSchema(outer, migrations(), known == uuid.Nil); err != nil {
 			return result, err
 		}

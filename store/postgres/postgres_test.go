@@ -240,3 +240,48 @@ func TestCancelledPollIsNoOutage(t *testing.T) {
 	}
 	check(t, db.ForgetHosts(actor, uuid.New()))
 }
+
+func TestHostsStayOutUntilARestoreHasAddedTheKeys(t *testing.T) {
+	database := newDatabase(t)
+	connect(t, database.URL())
+	database.Exec(`ALTER TABLE spillway.spent DROP CONSTRAINT spent_pkey`)
+	db := open(t, database.URL())
+	if _, err := db.Poll(t.Context(), uuid.Nil); !errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrMisconfigured) {
+		t.Errorf("with one key missing, a poll got %v", err)
+	}
+	database.Exec(`ALTER TABLE spillway.spent ADD PRIMARY KEY (project, id, is_log)`)
+	_, err := db.Poll(t.Context(), uuid.Nil)
+	check(t, err)
+}
+
+func TestHostThatWasSuspendedMakesANewContact(t *testing.T) {
+	db := connect(t, newDatabase(t).URL())
+	before, _ := db.FeedHead()
+	db.contact.polled = db.contact.polled.Add(-time.Minute)
+	_, err := db.Poll(t.Context(), uuid.Nil)
+	check(t, err)
+	if after, _ := db.FeedHead(); after.Contact != before.Contact+1 {
+		t.Errorf("contact %d was followed by %d", before.Contact, after.Contact)
+	}
+}
+
+func TestCredentialThatTheDatabaseHasLostIsSoonRefused(t *testing.T) {
+	database := newDatabase(t)
+	db := connect(t, database.URL())
+	_, token, err := db.Issue(actor, store.Grant{Access: store.ReadWrite})
+	check(t, err)
+	works := func() bool {
+		_, err := db.Poll(t.Context(), uuid.Nil)
+		check(t, err)
+		_, ok, err := db.Authenticate(token)
+		check(t, err)
+		return ok
+	}
+	if !works() || time.Until(db.contact.forgetAt) > rememberFor {
+		t.Fatal("it does not work, or would be remembered for too long")
+	}
+	database.Exec(`DELETE FROM spillway.credentials`)
+	if db.contact.forgetAt = time.Now(); works() {
+		t.Error("it still works")
+	}
+}

@@ -13,6 +13,9 @@ var schema1 string
 // migrations returns the steps that lead to this release's schema. A database's version is the number of them that it has had.
 func migrations() []string { return []string{schema1} }
 
+// primaryKeys counts those in this release's schema.
+const primaryKeys = 13
+
 // migrationLock is the key of the advisory lock on which hosts that start together take turns. It spells "spillway".
 const migrationLock = 0x7370696c6c776179
 
@@ -22,8 +25,10 @@ func (s *session) prepareSchema(outer context.Context, steps []string, mayCreate
 	switch {
 	case err != nil:
 		return err
-	case version >= len(steps):
+	case version > len(steps):
 		return s.db.checkVersion(version, len(steps))
+	case version == len(steps):
+		return s.checkKeys()
 	case version == 0 && !mayCreate:
 		return s.db.misconfigured("it holds no fleet, and this data directory has joined one; %s", wrongFleetRemedy)
 	}
@@ -31,6 +36,16 @@ func (s *session) prepareSchema(outer context.Context, steps []string, mayCreate
 	defer cancel()
 	migration := &session{db: s.db, ctx: ctx, conn: s.conn}
 	return migration.migrate(steps)
+}
+
+// checkKeys keeps hosts out of a database that pg_restore is still filling. That adds the keys last, and fails on any row that a host has doubled.
+func (s *session) checkKeys() error {
+	var keys int
+	s.queue(`SELECT count(*) FROM pg_constraint JOIN pg_namespace n ON n.oid = connamespace WHERE nspname = 'spillway' AND contype = 'p'`).into(&keys)
+	if err := s.send(); err != nil || keys >= primaryKeys {
+		return err
+	}
+	return s.db.unavailable("its tables lack their primary keys, as they do until a restore has ended")
 }
 
 // schemaVersion reads the catalog as tables. A function such as to_regclass may answer from a cache that has missed another host's migration.

@@ -233,8 +233,9 @@ func (db *DB) transact(limit time.Duration, work func(*session) error) error {
 }
 
 // takeSerial gives the transaction the next number in the feed. Later statements find it in spillway.fleet.
+// The numbers follow the clock, so that a database that has gone back does not give out one that hosts have already passed.
 func (s *session) takeSerial() {
-	s.queue(`UPDATE spillway.fleet SET serial = serial + 1 RETURNING serial`).into(&s.serial)
+	s.queue(`UPDATE spillway.fleet SET serial = greatest(serial + 1, spillway.clock()) RETURNING serial`).into(&s.serial)
 }
 
 // conditions builds a WHERE clause of the filters that a request has. The planner does far better with that than with optional ones.

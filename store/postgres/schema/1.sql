@@ -7,7 +7,7 @@ CREATE FUNCTION spillway.clock() RETURNS bigint LANGUAGE plpgsql STABLE
 AS 'BEGIN RETURN (extract(epoch FROM statement_timestamp()) * 1000000)::bigint * 1000; END';
 
 -- One row. serial numbers the feed of changes that hosts must hear of: settings, revocations and erasures.
--- Taking a number locks the row until the commit, so the numbers appear in order.
+-- Taking a number locks the row until the commit, so the numbers appear in order. They have gaps.
 CREATE TABLE spillway.fleet (
     version int NOT NULL,
     id uuid NOT NULL,
