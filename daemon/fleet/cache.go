@@ -95,12 +95,12 @@ func (c *logCache) enter(log *store.Record) (entry *cachedLog, isNew bool, err e
 			return entry, false, nil
 		}
 		c.makeRoom(1, log.Bytes, 0)
-		if c.room()-c.fetching >= log.Bytes {
+		if log.Bytes <= (c.room()-c.fetching)/2 { // a fetch can be tried again, while a command's output that finds no room is lost
 			entry, err = c.add(log)
 			return entry, true, err
 		}
 		if c.fetching == 0 {
-			return nil, false, store.Refuse(store.ErrCapacity, "there is no room above the disk's floor to fetch log %s; free some space or lower --min-free", logdir.ID(log.Name))
+			return nil, false, store.Refuse(store.ErrCapacity, "there is no room to fetch log %s, which may take half of what is above the disk's floor; free some space or lower --min-free", logdir.ID(log.Name))
 		}
 		c.fetchEnded.Wait()
 	}

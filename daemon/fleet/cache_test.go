@@ -47,7 +47,7 @@ func TestCacheIsBounded(t *testing.T) {
 }
 
 func TestLogLargerThanTheCacheStaysOnlyWhileItIsRead(t *testing.T) {
-	cache, log := newLogCache(t.TempDir(), func() int64 { return 100 }), remoteLog(90)
+	cache, log := newLogCache(t.TempDir(), func() int64 { return 100 }), remoteLog(45)
 	file, err := cache.open(log, func(io.Writer) error { return nil })
 	if err != nil {
 		t.Fatal(err)
@@ -79,7 +79,7 @@ func TestFetchesThatRunTogetherShareTheDisksRoom(t *testing.T) {
 		defer cache.expire(0)
 		var begun atomic.Int64
 		finish, results := make(chan struct{}), make(chan error)
-		for _, bytes := range []int64{40, 40, 40, 101} {
+		for _, bytes := range []int64{30, 30, 30, 51} {
 			go func() {
 				file, err := cache.open(remoteLog(bytes), func(io.Writer) error {
 					begun.Add(1)
@@ -91,7 +91,7 @@ func TestFetchesThatRunTogetherShareTheDisksRoom(t *testing.T) {
 			}()
 		}
 		if synctest.Wait(); begun.Load() != 2 {
-			t.Errorf("%d fetches of 40 bytes have begun, with room for 100", begun.Load())
+			t.Errorf("%d fetches of 30 bytes have begun, with room for 100", begun.Load())
 		}
 		close(finish)
 		if err := errors.Join(<-results, <-results, <-results, <-results); begun.Load() != 3 || !errors.Is(err, store.ErrCapacity) {
