@@ -115,13 +115,18 @@ func showImport(c *cli.Context, i daemon.Imported) error {
 	if len(i.KeptSettings) > 0 {
 		lines = append(lines, "These projects keep the fleet's limits, which differ from the backup's: "+strings.Join(i.KeptSettings, ", "))
 	}
+	holds := i.Backup.Complete()
+	if carried := i.Backup.Carried; carried != nil && carried.Erasures > 0 {
+		holds = false
+		lines = append(lines, "This host has erased since that backup. If an earlier restore has brought the same into the fleet, erase it there too.")
+	}
 	if !i.Backup.Complete() {
 		lines = append(lines, "What was erased or revoked since "+timeText(i.Backup.Taken)+", other than in this fleet, may be back. If there is any:", repeatRemovals)
 	}
 	var err error
 	if c.Bool("json") {
 		err = printJSON(map[string]any{
-			"backup_date": i.Backup.Taken, "erasures_and_revocations_hold": i.Backup.Complete(),
+			"backup_date": i.Backup.Taken, "erasures_and_revocations_hold": holds,
 			"database": i.Database, "added": countsFields(i.Added), "already_there": countsFields(i.Known), "gone": countsFields(i.Gone),
 			"clashing": countsFields(i.Clashing), "renamed": i.Renamed, "logs_without_bucket": i.LogsLeftOut, "kept_settings": append([]string{}, i.KeptSettings...),
 		})

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/google/uuid"
-
 	"spillway/daemon/fleet"
 	"spillway/daemon/home"
 	"spillway/store"
@@ -21,7 +19,7 @@ type Imported struct {
 }
 
 // RestoreToFleet adds a backup to what a fleet has. It checks the whole backup first, by building a store of it in
-// the data directory, which it removes afterwards. Any store that is there stays as it is.
+// the data directory, which it removes afterwards. Any store that is there is opened, as by a daemon, and keeps what it has.
 func RestoreToFleet(ctx context.Context, dir home.Dir, settings home.Fleet, backup io.Reader) (i Imported, err error) {
 	importer, err := fleet.NewImporter(ctx, settings)
 	if err != nil {
@@ -60,9 +58,6 @@ func carryRemovals(dir, staging home.Dir, r *Restoration) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, own.Close()) }()
-	if own.Membership().Fleet != uuid.Nil { // its erasures since are the fleet's
-		return nil
-	}
 	carried, err := own.CarryRemovalsInto(string(staging), r.Restored, copyRemover(staging))
 	if errors.Is(err, store.ErrDamaged) {
 		return nil

@@ -151,15 +151,36 @@ func TestFleetTakesNothingThatAHostHasRemovedSinceItsBackup(t *testing.T) {
 	alone.Must("stop")
 
 	said := alone.With(f.Env()...).Must("restore", "nightly.tar")
-	holds(t, said, "artifacts 0, logs 1, runs 1", "left out as erased, deleted or expired: artifacts 1, logs 1, runs 1")
+	holds(t, said, "artifacts 0, logs 1, runs 1", "left out as erased, deleted or expired: artifacts 1, logs 1, runs 1", "If an earlier restore")
 	lacks(t, said, "may be back")
 	b := f.Host("b")
 	equal(t, "what the token gets, and another subject's log",
 		[2]any{b.Post(issued.Token, string(api.ListArtifacts), "{}").Status, b.Must("log", "read", kept, "--tail", "1")}, [2]any{401, "9000\n"})
+
+	// The host still knows of them once it is in a fleet.
+	member := alone.With(rig.NewFleet(t).Env()...)
+	member.Must("start")
+	member.Must("stop")
+	holds(t, member.Must("restore", "nightly.tar"), "left out as erased, deleted or expired: artifacts 1, logs 1, runs 1")
 
 	// Another store's erasures say nothing about this backup.
 	other := rig.New(t)
 	erase(other)
 	other.Must("stop")
 	holds(t, other.With(rig.NewFleet(t).Env()...).Must("restore", alone.Path("work", "nightly.tar")), "artifacts 1, logs 2, runs 2", "may be back")
+}
+
+func TestFleetTakesArtifactsThatTheirHostOnceHandedToAnother(t *testing.T) {
+	t.Parallel()
+	next, alone := rig.NewFleet(t), rig.New(t)
+	alone.Serve()
+	alone.Must("backup", "early.tar")
+	caller{alone, t, alone.Token()}.put(newArtifact())
+	alone.Must("backup", "late.tar")
+	alone.Must("stop")
+	equal(t, "the first move", alone.With(rig.NewFleet(t).Env()...).Shell("spillway restore late.tar && spillway start && spillway stop").Status, 0)
+	alone.Must("host", "leave")
+	alone.With(next.Env()...).Must("restore", "early.tar")
+	holds(t, alone.With(next.Env()...).Must("restore", "late.tar"), "artifacts 1, logs 0, runs 0")
+	equal(t, "artifacts", next.Database.Count("spillway.artifacts"), 1)
 }

@@ -49,13 +49,15 @@ func (s *Store) CarryInto(dir string, backup Restored, removeCopy func(log *Reco
 	})
 }
 
-// CarryRemovalsInto is CarryInto for a store that s outlasts, so it leaves s its runs and logs. It does nothing unless the backup was made of s.
+// CarryRemovalsInto only takes out of the store in dir what s has erased or revoked since, and only if the backup was made of s.
+// It copies no history: the ids of artifacts that s has handed to a fleet are spent in s, and must not be anywhere else.
 func (s *Store) CarryRemovalsInto(dir string, backup Restored, removeCopy func(log *Record) error) (Carried, error) {
 	return s.carry(dir, backup, removeCopy, func(c *carrier) []func() error {
 		if !c.carried.SameHistory {
 			return nil
 		}
-		return []func() error{c.findGaps, c.projects, c.erasures, c.deletedLogs, c.credentials, c.history}
+		c.carried.EarlierGap = s.Membership().Fleet != uuid.Nil // a member does not hear of the fleet's revocations
+		return []func() error{c.findGaps, c.projects, c.erasures, c.deletedLogs, c.credentials}
 	})
 }
 
