@@ -69,6 +69,7 @@ func TestFleetHostStopsIfItLearnsLateThatItCannotJoin(t *testing.T) {
 	rig.Eventually(t, "it has stopped", func() bool { return !rig.Alive(daemon.Process.Pid) })
 	holds(t, alone.Read(alone.Path("serve.log")), "joining would destroy them")
 	equal(t, "its log", alone.Must("log", "read", pointer, "--tail", "1"), "9000\n")
+	equal(t, "hosts that erasures wait for", f.Database.Count("spillway.hosts"), 1)
 }
 
 func TestFleetDatesAHostsEarlierRunsByItsOwnClock(t *testing.T) {

@@ -115,3 +115,19 @@ func TestFleetHostShipsAgainAfterTheWrongBackupAndThenTheRightOne(t *testing.T) 
 		equal(t, "the log from after both", b.Must("log", "read", latest, "--tail", "1"), "9000\n")
 	}
 }
+
+func TestFleetHostNoticesALostErasureAfterLaterChanges(t *testing.T) {
+	t.Parallel()
+	f := rig.NewFleet(t)
+	a := f.Host("a")
+	goBack := saveDatabase(f)
+	erase(a.Box)
+	a.Must("stop")
+	goBack()
+	f.Host("b").Must("project", "create", "team")
+	for _, rollbacks := range []string{"1", "0"} {
+		a.Serve()
+		holds(t, a.Must("metrics"), "spillway_database_rollbacks_total "+rollbacks)
+		a.Must("stop")
+	}
+}

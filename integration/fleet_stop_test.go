@@ -3,6 +3,7 @@ package integration
 import (
 	"bytes"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -69,6 +70,7 @@ func TestFleetHostStopsInTimeWhileADeliveryWaits(t *testing.T) {
 	f.Database.AwaitBlocked(1)
 	holds(t, a.Run("stop").Stderr, "runs that are not shipped stay on this host until the daemon is back: 1")
 	lacks(t, a.Read(a.Path("serve.log")), "did not answer in time") // which it would say had it waited the delivery out
+	equal(t, "hosts that have signed off", f.Database.Count("spillway.hosts WHERE stopped"), 1)
 }
 
 func TestFleetEphemeralHostShipsAndLeaves(t *testing.T) {
@@ -300,4 +302,33 @@ func TestFleetHostStopsWithoutWaitingForAFetch(t *testing.T) {
 	b.Must("stop")
 	equal(t, "whether the read has failed", reader.Wait() != nil, true)
 	lacks(t, b.Read(b.Path("serve.log")), "a request that has not ended")
+}
+
+func TestFleetEphemeralHostShipsAPostedCommandThatItEnds(t *testing.T) {
+	t.Parallel()
+	f := rig.NewFleet(t)
+	p := newSidecar(f)
+	p.daemon = p.Serve("--ephemeral", "--token-file", p.Path("token")).Process
+	caller := p.Program("curl", "--silent", "--unix-socket", p.Status().Socket, "--oauth2-bearer", strings.TrimSpace(p.Read(p.Path("token"))),
+		"--data", `{"command": "seq 9000; sleep 100"}`, "http://localhost/v1/exec")
+	rig.Check(t, caller.Start())
+	rig.Eventually(t, "it runs", func() bool { return strings.Contains(p.Must("log", "list"), "sleep 100") })
+	p.beginStop()
+	lacks(t, p.awaitEnd(), "lost")
+	_ = caller.Wait() // it may have been hung up on
+	equal(t, "runs", f.Database.Count("spillway.runs"), 1)
+}
+
+func TestFleetHostCanBeStoppedWhileAnotherMigrates(t *testing.T) {
+	t.Parallel()
+	f := rig.NewFleet(t)
+	_, err := f.Database.Begin("SELECT pg_advisory_xact_lock(('x' || encode('spillway', 'hex'))::bit(64)::bigint)")
+	rig.Check(t, err)
+	a := f.Box("a")
+	daemon := a.Command("serve", "--no-mount")
+	rig.Check(t, daemon.Start())
+	f.Database.AwaitBlocked(1)
+	a.Must("stop")
+	_ = daemon.Wait() // its status is checked next
+	equal(t, "its exit status, which a kill would make -1", daemon.ProcessState.ExitCode(), 1)
 }

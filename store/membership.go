@@ -17,6 +17,8 @@ type Membership struct {
 	Bucket string `json:"bucket,omitempty"`
 	// Position is the number, in the fleet's feed of changes, up to which the host has applied every erasure.
 	Position int64 `json:"position"`
+	// LastErasure is the id of the last that it has applied. A database that lacks it has gone back.
+	LastErasure uuid.UUID `json:"last_erasure,omitzero"`
 	// Deliveries counts the transactions in which the host has shipped runs.
 	Deliveries int64 `json:"deliveries,omitzero"`
 	// ClockAhead is how far the host's clock was ahead of the database's when they were last in contact.

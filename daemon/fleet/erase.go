@@ -76,7 +76,7 @@ func (m *Member) applyErasure(e postgres.Erasure) error {
 		}
 	}
 	membership := m.local.Membership()
-	membership.Position = e.Serial
+	membership.Position, membership.LastErasure = e.Serial, e.ID
 	return m.local.SetMembership(membership)
 }
 

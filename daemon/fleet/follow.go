@@ -88,12 +88,12 @@ func (m *Member) catchUp() error {
 	if !m.heartbeatIsDue() {
 		return nil
 	}
-	return m.heartbeat(false)
+	return m.heartbeat()
 }
 
 func (m *Member) beginContact(serial int64) (err error) {
-	if serial < max(m.follower.position, m.local.Membership().Position) {
-		m.noteRollback()
+	if err := m.lookForRollback(serial); err != nil {
+		return err
 	}
 	if !m.joined.Load() {
 		if err := m.join(); err != nil {
@@ -184,7 +184,7 @@ func (m *Member) forgetLog(project, name string) error {
 // heartbeatIsDue is also true once a backlog that was reported is gone.
 func (m *Member) heartbeatIsDue() bool {
 	f := &m.follower
-	if m.forgotten.Load() {
+	if m.signedOff.Load() {
 		return false
 	}
 	if f.mustReport || time.Since(f.lastHeartbeat) > postgres.HeartbeatEvery {
@@ -202,9 +202,9 @@ func (m *Member) heartbeatNow() error {
 }
 
 // heartbeat tells the fleet that the host is there, and which erasures it has applied. The caller holds following.
-func (m *Member) heartbeat(stopped bool) error {
+func (m *Member) heartbeat() error {
 	f := &m.follower
-	host := postgres.Host{ID: m.id, Name: m.index.HostName, Version: m.Version, Position: f.position, Unshipped: m.backlog(), Stopped: stopped}
+	host := postgres.Host{ID: m.id, Name: m.index.HostName, Version: m.Version, Position: f.position, Unshipped: m.backlog()}
 	shipped, err := m.db.SaveHost(host)
 	if err != nil {
 		return err

@@ -64,8 +64,8 @@ type Member struct {
 	// fetches is the context of every fetch. None is tied to one caller, since others may be waiting for its bytes too.
 	fetches        context.Context
 	stopShippingAt time.Time
-	// forgotten ends the heartbeats, which would put the host back on the list.
-	forgotten atomic.Bool
+	// signedOff ends the heartbeats, which would list the host as running again.
+	signedOff atomic.Bool
 }
 
 var _ runs.Fleet = (*Member)(nil)
@@ -99,12 +99,11 @@ func (m *Member) Start(ctx context.Context, local *store.Store, index *runs.Inde
 	m.id = membership.Host
 	m.db.Resume(membership)
 	// The runs from while no daemon ran are dated by what was known of the clocks then. A restart of the machine may have changed that.
-	_ = index.Scan()                 // if it fails, later scans take them
-	ctx = context.WithoutCancel(ctx) // a daemon that is asked to stop now still has its runs to ship
+	_ = index.Scan() // if it fails, later scans take them
 	if err := m.firstContact(ctx); err != nil {
 		return err
 	}
-	ctx, m.endLoops = context.WithCancel(ctx)
+	ctx, m.endLoops = context.WithCancel(context.WithoutCancel(ctx))
 	for _, loop := range []func(context.Context){m.keepPolling, m.keepFollowing, m.keepSweeping} {
 		m.loops.Go(func() { loop(ctx) })
 	}
@@ -114,7 +113,14 @@ func (m *Member) Start(ctx context.Context, local *store.Store, index *runs.Inde
 	return nil
 }
 
-func (m *Member) firstContact(ctx context.Context) error {
+// firstContact outlasts a request to stop by a few seconds, since that stop still has runs to ship. Only a migration takes longer.
+func (m *Member) firstContact(untilStop context.Context) error {
+	const grace = 5 * time.Second
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(untilStop))
+	defer cancel(nil)
+	defer context.AfterFunc(untilStop, func() {
+		time.AfterFunc(grace, func() { cancel(context.Cause(untilStop)) })
+	})()
 	bucketFault := make(chan error, 1)
 	go func() { bucketFault <- m.bucket.check(ctx) }()
 	err := m.poll(ctx)

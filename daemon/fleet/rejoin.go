@@ -4,11 +4,33 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"spillway/store"
 )
 
 // The database may go back to a backup, or fail over to a standby that was behind. It then lacks what the host last told it,
-// and its feed ends earlier. So each new contact takes the first two steps here, and each heartbeat the third.
+// and its feed ends earlier. So each new contact takes the first three steps here, and each heartbeat the fourth.
+
+// lookForRollback goes by the end of the feed and, since any new change moves that far ahead, by the last erasure that the host has applied.
+func (m *Member) lookForRollback(serial int64) error {
+	membership := m.local.Membership()
+	if membership.LastErasure != uuid.Nil {
+		found, err := m.db.HasErasure(membership.LastErasure)
+		if err != nil {
+			return err
+		}
+		if !found {
+			m.noteRollback()
+			membership.LastErasure = uuid.Nil // so that this is said once
+			return m.local.SetMembership(membership)
+		}
+	}
+	if serial < max(m.follower.position, membership.Position) {
+		m.noteRollback()
+	}
+	return nil
+}
 
 // findPosition returns the number in the feed from which to go on. The host's row went back with the rest, so its position
 // is one that still holds, unless a heartbeat has just replaced it with one beyond the feed's serial.

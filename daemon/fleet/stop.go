@@ -14,8 +14,10 @@ import (
 // The steps of a stop. With the 5 s that the daemon gives to requests in flight, they stay below the 20 s that the docs promise.
 const (
 	stopShippingAfter = 7 * time.Second
-	lastRecordsWithin = 2 * time.Second
-	signOffWithin     = 2 * time.Second
+	// lastRequestsWithin is the least time for shipping what the last requests leave, as when an ephemeral daemon ends its commands.
+	lastRequestsWithin = 1500 * time.Millisecond
+	lastRecordsWithin  = 2 * time.Second
+	signOffWithin      = 2 * time.Second
 )
 
 // Left is what a stop had to leave undone.
@@ -48,6 +50,9 @@ func (m *Member) ShipLastRuns() error {
 
 // Stop follows the last request. It ships for what is left of the time, and signs off.
 func (m *Member) Stop() Left {
+	if m.ForgetOnStop && !m.stopShippingAt.IsZero() && time.Until(m.stopShippingAt) < lastRequestsWithin {
+		m.stopShippingAt = time.Now().Add(lastRequestsWithin)
+	}
 	notShipped := m.ShipLastRuns()
 	m.endLoops()
 	// A step that is overdue goes on beside the next, until Close ends its calls.
@@ -117,6 +122,7 @@ func (m *Member) shipLastRecords() error {
 // signOff marks the host as stopped or, with ForgetOnStop, takes it off the list.
 // It tries again after a broken connection, which no poll is left to notice.
 func (m *Member) signOff() error {
+	m.signedOff.Store(true)
 	for {
 		err := m.tryToSignOff()
 		if !mayPass(err) || m.db.Fault() != nil {
@@ -128,10 +134,7 @@ func (m *Member) signOff() error {
 
 func (m *Member) tryToSignOff() error {
 	if m.ForgetOnStop {
-		m.forgotten.Store(true)
 		return m.db.ForgetHosts(store.Actor{Project: store.DefaultProject}, m.id)
 	}
-	m.following.Lock()
-	defer m.following.Unlock()
-	return m.heartbeat(true)
+	return m.db.MarkStopped(m.id, m.backlog())
 }

@@ -131,6 +131,12 @@ func (db *DB) ErasuresAfter(serial int64) (erasures []Erasure, err error) {
 	return erasures, err
 }
 
+// HasErasure looks for one by its id.
+func (db *DB) HasErasure(id uuid.UUID) (found bool, err error) {
+	err = db.ask(prompt, func(s *session) { s.queue(`SELECT true FROM spillway.erasures WHERE id = $1`, id).into(&found) })
+	return found, err
+}
+
 // SerialBefore returns a number in the feed after which come all erasures since a time.
 func (db *DB) SerialBefore(since store.Instant) (serial int64, err error) {
 	err = db.ask(patient, func(s *session) {

@@ -25,11 +25,10 @@ type Host struct {
 	// Position is the number in the feed up to which it has applied every erasure.
 	Position  int64
 	Unshipped Backlog
-	Stopped   bool
 
 	// The database fills in these.
-	Seen    time.Time
-	Running bool
+	Seen             time.Time
+	Running, Stopped bool
 }
 
 // Shipped is what the database has of a host's runs.
@@ -45,14 +44,22 @@ type Shipped struct {
 // Like TakeTurnToSweep it uses the connection of the polls, so that an idle host needs no other.
 func (db *DB) SaveHost(h Host) (shipped Shipped, err error) {
 	err = db.useOf(db.polls, pollTimeout/2, func(s *session) error {
-		s.queueFrequent(`INSERT INTO spillway.hosts VALUES ($1, $2, $3, spillway.clock(), $4, $5, $6, $7, $8) ON CONFLICT (id) DO UPDATE
-			SET (name, version, seen, stopped, position, unshipped_runs, unshipped_logs, unshipped_bytes) = ($2, $3, excluded.seen, $4, $5, $6, $7, $8)
+		s.queueFrequent(`INSERT INTO spillway.hosts VALUES ($1, $2, $3, spillway.clock(), false, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE
+			SET (name, version, seen, stopped, position, unshipped_runs, unshipped_logs, unshipped_bytes) = ($2, $3, excluded.seen, false, $4, $5, $6, $7)
 			RETURNING deliveries`,
-			h.ID, indexable(h.Name), h.Version, h.Stopped, h.Position, h.Unshipped.Runs, h.Unshipped.Logs, h.Unshipped.Bytes).into(&shipped.Deliveries)
+			h.ID, indexable(h.Name), h.Version, h.Position, h.Unshipped.Runs, h.Unshipped.Logs, h.Unshipped.Bytes).into(&shipped.Deliveries)
 		collect(s.queue(`SELECT project, name FROM spillway.logs WHERE damaged AND $1 = ANY(hosts) ORDER BY random() LIMIT 100`, h.ID), &shipped.Damaged, scanLogName)
 		return nil
 	})
 	return shipped, err
+}
+
+// MarkStopped tells erasures not to wait for a host. It lists none that is not listed.
+func (db *DB) MarkStopped(host uuid.UUID, unshipped Backlog) error {
+	return db.ask(prompt, func(s *session) {
+		s.queue(`UPDATE spillway.hosts SET (stopped, seen, unshipped_runs, unshipped_logs, unshipped_bytes) = (true, spillway.clock(), $2, $3, $4) WHERE id = $1`,
+			host, unshipped.Runs, unshipped.Logs, unshipped.Bytes)
+	})
 }
 
 // SetDeliveries is for a host that will offer again all that the database may have lost.
