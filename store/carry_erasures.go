@@ -149,7 +149,7 @@ func (c *carrier) countUntraced(project string) (n int, err error) {
 }
 
 // mayHideErasures covers two gaps of a backup in format 1. An audit entry lasts only a year. And
-// the backup's runs get their sources as they are migrated, so a tombstone cannot name one by its source.
+// a run's source comes from the logs that it has when it is migrated, so a tombstone may name it by another.
 func (c *carrier) mayHideErasures(since []Tombstone) bool {
 	return c.backup.format == 1 && (c.backup.Taken.AddDate(1, 0, 0).Before(c.old.now()) ||
 		slices.ContainsFunc(since, func(t Tombstone) bool { return len(t.Sources) > 0 }))

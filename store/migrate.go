@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"spillway/spill/history"
 )
 
@@ -68,7 +70,8 @@ func (b *batch) migrateRun(p *project, id string, logs []*Record) error {
 			run.End.CountFormat1Log(log.Bytes+log.Log.Dropped, log.Log.Budget)
 		}
 	}
-	saved, err := b.saveRun(p, run)
+	// The same logs give the run the same source, by which a fleet knows that it has it already.
+	saved, err := b.saveRun(p, run, uuid.NewSHA1(main.Source, []byte(KindRun)))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -44,7 +45,7 @@ func (s *Store) SaveRun(by Actor, run Run, logs []LogState) error {
 		return nil
 	}
 	return s.writeAndEvict(by.Project, run.ID, func(b *batch, p *project) error {
-		saved, err := b.saveRun(p, run)
+		saved, err := b.saveRun(p, run, uuid.New())
 		if err != nil {
 			return err
 		}
@@ -67,7 +68,7 @@ func (p *project) logIsNews(log LogState) bool {
 	return old == nil || old.Running() && (!log.Running || log.Shown > old.Log.Shown || log.Masked > old.Log.Masked)
 }
 
-func (b *batch) saveRun(p *project, run Run) (*Record, error) {
+func (b *batch) saveRun(p *project, run Run, source uuid.UUID) (*Record, error) {
 	old := p.named(KindRun, run.ID)
 	if !p.runIsNews(run) {
 		return old, nil
@@ -80,7 +81,7 @@ func (b *batch) saveRun(p *project, run Run) (*Record, error) {
 			return nil, err
 		}
 	}
-	r, err := b.nextRevision(p, old, Record{Labels: &Labels{Subject: run.Subject, Kind: KindRun}, Name: run.ID, Created: InstantOf(run.Started)})
+	r, err := b.nextRevision(p, old, Record{Labels: &Labels{Subject: run.Subject, Kind: KindRun}, Name: run.ID, Source: source, Created: InstantOf(run.Started)})
 	if err != nil {
 		return nil, err
 	} else if r == nil {
@@ -145,7 +146,7 @@ func (b *batch) nextRevision(p *project, old *Record, fresh Record) (r *Record, 
 		return new(*old), nil
 	}
 	fresh.Labels = p.share(Labels{Project: p.Name, Subject: fresh.Subject, Kind: fresh.Kind})
-	fresh.ID, fresh.Version, fresh.Source = NameID(fresh.Name), uuid.New(), uuid.New()
+	fresh.ID, fresh.Version, fresh.Source = NameID(fresh.Name), uuid.New(), cmp.Or(fresh.Source, uuid.New())
 	_, isDamaged := p.damaged[fresh.ref()]
 	if spent, err := b.spent(fresh.ref()); err != nil || spent || isDamaged {
 		return nil, err
