@@ -67,6 +67,7 @@ func TestFleetTakesAFormat1Backup(t *testing.T) {
 		added, gone := moved["added"].(fields)[section].(float64), moved["gone"].(fields)[section].(float64) // its artifacts expire one day
 		equal[any](t, section, added+gone, alone[section])
 	}
+	holds(t, b.Must("restore", backup), "artifacts 0, logs 0, runs 0\nalready there")
 }
 
 func TestFleetRestoreKeepsErasuresAndEvictsNothing(t *testing.T) {
@@ -154,6 +155,7 @@ func TestFleetTakesNothingThatAHostHasRemovedSinceItsBackup(t *testing.T) {
 	holds(t, said, "artifacts 0, logs 1, runs 1", "left out as erased, deleted or expired: artifacts 1, logs 1, runs 1", "If an earlier restore")
 	lacks(t, said, "may be back")
 	b := f.Host("b")
+	holds(t, b.Must("restore", "--data-dir", "scratch", alone.Path("work", "nightly.tar")), "artifacts 0, logs 0, runs 0\n")
 	equal(t, "what the token gets, and another subject's log",
 		[2]any{b.Post(issued.Token, string(api.ListArtifacts), "{}").Status, b.Must("log", "read", kept, "--tail", "1")}, [2]any{401, "9000\n"})
 
@@ -180,7 +182,24 @@ func TestFleetTakesArtifactsThatTheirHostOnceHandedToAnother(t *testing.T) {
 	alone.Must("stop")
 	equal(t, "the first move", alone.With(rig.NewFleet(t).Env()...).Shell("spillway restore late.tar && spillway start && spillway stop").Status, 0)
 	alone.Must("host", "leave")
+	alone.Must("backup", "left.tar")
+	alone.Must("stop")
+	alone.With(next.Env()...).Must("restore", "left.tar")
 	alone.With(next.Env()...).Must("restore", "early.tar")
 	holds(t, alone.With(next.Env()...).Must("restore", "late.tar"), "artifacts 1, logs 0, runs 0")
 	equal(t, "artifacts", next.Database.Count("spillway.artifacts"), 1)
+}
+
+func TestFleetsBackupDoesNotPassForThatOfAHostWhoseClockIsAhead(t *testing.T) {
+	t.Parallel()
+	f, alone := rig.NewFleet(t), rig.New(t)
+	b := f.Host("b")
+	f.Database.SetClock(fmt.Sprint("real_clock - ", time.Hour.Nanoseconds()))
+	spillSequence(t, alone)
+	alone.Must("backup", "host.tar")
+	alone.Must("stop")
+	member, issued := alone.With(f.Env()...), rig.JSON[api.Issued](b.Box, "credential issue")
+	equal(t, "the status", member.Shell("spillway restore host.tar && spillway backup fleet.tar && spillway stop && spillway restore fleet.tar").Status, 0)
+	equal(t, "revoked credentials", f.Database.Count("spillway.credentials WHERE revoked"), 0)
+	equal(t, "what the token gets", b.Post(issued.Token, string(api.ListArtifacts), "{}").Status, 200)
 }

@@ -326,9 +326,11 @@ func TestFleetHostCanBeStoppedWhileAnotherMigrates(t *testing.T) {
 	rig.Check(t, err)
 	a := f.Box("a")
 	daemon := a.Command("serve", "--no-mount")
+	var said strings.Builder
+	daemon.Stderr = &said
 	rig.Check(t, daemon.Start())
 	f.Database.AwaitBlocked(1)
 	a.Must("stop")
-	_ = daemon.Wait() // its status is checked next
-	equal(t, "its exit status, which a kill would make -1", daemon.ProcessState.ExitCode(), 1)
+	equal(t, "whether it has failed", daemon.Wait() != nil, true)
+	holds(t, said.String(), "stopped during a migration")
 }

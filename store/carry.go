@@ -24,7 +24,7 @@ type Carried struct {
 	FilesToRemove bool
 	// SameHistory is set if the backup was made of the old store.
 	SameHistory bool
-	// EarlierGap is set if the old store has come out of an incomplete restore, or out of a fleet, since the backup.
+	// EarlierGap is set if the old store has been in a fleet, or has come out of an incomplete restore, since the backup.
 	EarlierGap bool
 }
 
@@ -49,15 +49,18 @@ func (s *Store) CarryInto(dir string, backup Restored, removeCopy func(log *Reco
 	})
 }
 
-// CarryRemovalsInto only takes out of the store in dir what s has erased or revoked since, and only if the backup was made of s.
-// It copies no history: the ids of artifacts that s has handed to a fleet are spent in s, and must not be anywhere else.
+// CarryRemovalsInto is CarryInto for a store that s outlasts, so it leaves s its runs and logs. It does nothing unless the backup was made of s.
 func (s *Store) CarryRemovalsInto(dir string, backup Restored, removeCopy func(log *Record) error) (Carried, error) {
 	return s.carry(dir, backup, removeCopy, func(c *carrier) []func() error {
-		if !c.carried.SameHistory {
+		steps := []func() error{c.findGaps, c.projects, c.erasures, c.deletedLogs, c.credentials}
+		switch {
+		case !c.carried.SameHistory:
 			return nil
+		case s.Membership().Fleet != uuid.Nil: // it does not hear of revocations, and its history repeats its fleet's
+			c.carried.EarlierGap = true
+			return steps
 		}
-		c.carried.EarlierGap = s.Membership().Fleet != uuid.Nil // a member does not hear of the fleet's revocations
-		return []func() error{c.findGaps, c.projects, c.erasures, c.deletedLogs, c.credentials}
+		return append(steps, c.history)
 	})
 }
 
@@ -81,6 +84,9 @@ func (s *Store) carry(dir string, backup Restored, removeCopy func(log *Record) 
 func (c *carrier) compareHistories() (err error) {
 	if c.backup.newestAudit != nil {
 		c.carried.SameHistory, err = c.old.db.has(c.backup.newestAudit)
+	}
+	if c.carried.SameHistory && c.backup.lastBeforeBackup != nil {
+		c.carried.SameHistory, err = c.old.db.has(c.backup.lastBeforeBackup)
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -87,10 +88,26 @@ func (s *Store) DropCredentials() error {
 }
 
 // DropArtifacts removes a project's artifacts, once they are in the fleet.
+// It leaves their ids unspent, or a later backup of this host would keep them out of any fleet.
 func (s *Store) DropArtifacts(name string) error {
-	return s.removeInBulk(name, func(b *batch, p *project) {
+	var unspend []edit
+	err := s.removeInBulk(name, func(b *batch, p *project) {
 		for r := range ascending(p.byExpiry.Clone()) {
 			b.drop(p, r, false)
+			unspend = append(unspend, edit{key: dbKey(spentSpace, r.ref())})
 		}
 	})
+	if err != nil {
+		return err
+	}
+	for some := range slices.Chunk(unspend, editsPerTxn) {
+		err := s.write(func(b *batch) error {
+			b.edits = append(b.edits, some...)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -23,7 +23,8 @@ type Restored struct {
 
 	format int
 	// newestAudit is the key of the backup's newest audit entry. A store that has it is the one that was backed up, at a later time.
-	newestAudit []byte
+	// It must have lastBeforeBackup too, since a fleet's newest entry may have come from a host whose clock is ahead.
+	newestAudit, lastBeforeBackup []byte
 	// gapKey is the key of the gap that Restore gave the store.
 	gapKey []byte
 }
@@ -72,8 +73,9 @@ type restorer struct {
 	disk    *disk
 	saveLog func(*Record, io.Reader) error
 
-	restored    Restored
-	lastAudited time.Time
+	restored Restored
+	// These are the times of the two audit entries that restored names.
+	lastAudited, lastBeforeBackup time.Time
 	// format1Runs holds the project and id of each run that the migration will make for the logs.
 	format1Runs map[string]bool
 
@@ -132,12 +134,21 @@ func (r *restorer) rows() error {
 			return badBackup("it holds an unknown row")
 		}
 		e := edit{row.Key, row.Value, row.Expires}
-		if entry := (AuditEntry{}); e.key[0] == auditSpace && e.decode(&entry) && entry.Occurred.After(r.lastAudited) {
-			r.lastAudited, r.restored.newestAudit = entry.Occurred, e.key
+		if entry := (AuditEntry{}); e.key[0] == auditSpace && e.decode(&entry) {
+			r.noteAudit(entry.Occurred, e.key)
 		}
 		r.edits = append(r.edits, e)
 	}
 	return nil
+}
+
+func (r *restorer) noteAudit(occurred time.Time, key []byte) {
+	if occurred.After(r.lastAudited) {
+		r.lastAudited, r.restored.newestAudit = occurred, key
+	}
+	if occurred.After(r.lastBeforeBackup) && !occurred.After(r.restored.Taken) {
+		r.lastBeforeBackup, r.restored.lastBeforeBackup = occurred, key
+	}
 }
 
 func (r *restorer) item() (err error) {

@@ -119,7 +119,7 @@ func (m *Member) firstContact(untilStop context.Context) error {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(untilStop))
 	defer cancel(nil)
 	defer context.AfterFunc(untilStop, func() {
-		time.AfterFunc(grace, func() { cancel(context.Cause(untilStop)) })
+		time.AfterFunc(grace, func() { cancel(errors.New("stopped during a migration of the database, before any run was shipped")) })
 	})()
 	bucketFault := make(chan error, 1)
 	go func() { bucketFault <- m.bucket.check(ctx) }()

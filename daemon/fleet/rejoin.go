@@ -10,9 +10,10 @@ import (
 )
 
 // The database may go back to a backup, or fail over to a standby that was behind. It then lacks what the host last told it,
-// and its feed ends earlier. So each new contact takes the first three steps here, and each heartbeat the fourth.
+// and its feed ends earlier. So each new contact calls lookForRollback, findPosition and addOwnProjects, and each heartbeat shipAgainIfLost.
 
-// lookForRollback goes by the end of the feed and, since any new change moves that far ahead, by the last erasure that the host has applied.
+// lookForRollback checks that the database still has the host's last erasure, and that its feed does not end before the host's position.
+// The second alone is not enough: the feed's numbers follow the clock, so one new change puts its end beyond every position.
 func (m *Member) lookForRollback(serial int64) error {
 	membership := m.local.Membership()
 	if membership.LastErasure != uuid.Nil {
