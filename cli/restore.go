@@ -97,19 +97,14 @@ func showRestoration(c *cli.Context, dir home.Dir, r daemon.Restoration) error {
 
 func showImport(c *cli.Context, i daemon.Imported) error {
 	lines := []string{fmt.Sprintf("added to the fleet at %s: %s", i.Database, countsText(i.Added))}
-	var erasedHere daemon.Counts
 	if carried := i.Backup.Carried; carried != nil {
-		erasedHere = carried.Dropped.Plus(carried.MaybeErased)
-		i.Gone = i.Gone.Plus(erasedHere).Plus(daemon.Counts{Logs: carried.DeletedLogs})
+		i.Gone = i.Gone.Plus(carried.Dropped).Plus(carried.MaybeErased).Plus(daemon.Counts{Logs: carried.DeletedLogs})
 	}
 	if i.Known.Total() > 0 {
 		lines = append(lines, "already there: "+countsText(i.Known))
 	}
 	if i.Gone.Total() > 0 {
 		lines = append(lines, "left out as erased, deleted or expired: "+countsText(i.Gone))
-	}
-	if erasedHere.Total() > 0 {
-		lines = append(lines, "Some of that was erased on this host. If an earlier restore has brought it into the fleet, erase it there too.")
 	}
 	if i.Renamed > 0 {
 		lines = append(lines, fmt.Sprintf("added beside others of the same subject, kind and name: artifacts %d. They show as NAME~ID, and the name finds the older.", i.Renamed))
@@ -120,13 +115,19 @@ func showImport(c *cli.Context, i daemon.Imported) error {
 	if len(i.KeptSettings) > 0 {
 		lines = append(lines, "These projects keep the fleet's limits, which differ from the backup's: "+strings.Join(i.KeptSettings, ", "))
 	}
-	if !i.Backup.Complete() {
+	removalsHold := false
+	switch {
+	case !i.Backup.Complete():
 		lines = append(lines, "What was erased or revoked since "+timeText(i.Backup.Taken)+", other than in this fleet, may be back. If there is any:", repeatRemovals)
+	case i.Backup.Carried.Erasures > 0:
+		lines = append(lines, "This host has erased since that backup. If an earlier restore has brought the same into the fleet, erase it there too.")
+	default:
+		removalsHold = true
 	}
 	var err error
 	if c.Bool("json") {
 		err = printJSON(map[string]any{
-			"backup_date": i.Backup.Taken, "erasures_and_revocations_hold": i.Backup.Complete() && erasedHere.Total() == 0,
+			"backup_date": i.Backup.Taken, "erasures_and_revocations_hold": removalsHold,
 			"database": i.Database, "added": countsFields(i.Added), "already_there": countsFields(i.Known), "gone": countsFields(i.Gone),
 			"clashing": countsFields(i.Clashing), "renamed": i.Renamed, "logs_without_bucket": i.LogsLeftOut, "kept_settings": append([]string{}, i.KeptSettings...),
 		})

@@ -203,3 +203,17 @@ func TestFleetsBackupDoesNotPassForThatOfAHostWhoseClockIsAhead(t *testing.T) {
 	equal(t, "revoked credentials", f.Database.Count("spillway.credentials WHERE revoked"), 0)
 	equal(t, "what the token gets", b.Post(issued.Token, string(api.ListArtifacts), "{}").Status, 200)
 }
+
+func TestFleetTakesADeletedArtifactFromTheRightBackupAfterTheWrongOne(t *testing.T) {
+	t.Parallel()
+	alone := rig.New(t)
+	alone.Serve()
+	alone.Must("backup", "monday.tar")
+	artifact := caller{alone, t, alone.Token()}.put(newArtifact())
+	alone.Must("backup", "tuesday.tar")
+	alone.Must("artifact", "delete", artifact.ID)
+	alone.Must("stop")
+	joined := alone.With(rig.NewFleet(t).Env()...)
+	holds(t, joined.Must("restore", "--json", "monday.tar"), `"erasures_and_revocations_hold":true`)
+	holds(t, strings.Split(joined.Must("restore", "tuesday.tar"), "\n")[0], "artifacts 1,")
+}

@@ -60,7 +60,7 @@ func (s *Store) CarryRemovalsInto(dir string, backup Restored, removeCopy func(l
 			c.carried.EarlierGap = true
 			return steps
 		}
-		return append(steps, c.history)
+		return append(steps, c.historyWithoutSpentIDs)
 	})
 }
 
@@ -143,10 +143,18 @@ func (c *carrier) audit() error {
 // The id of a record that the backup brings back is no longer spent.
 func (c *carrier) history() error {
 	state := c.restored.current()
-	isBack := func(e edit) bool { return e.key[0] == spentSpace && state.holds(string(e.key[1:])) }
+	return c.copyHistory(func(e edit) bool { return e.key[0] == spentSpace && state.holds(string(e.key[1:])) })
+}
+
+// historyWithoutSpentIDs is for a fleet, where a spent id would keep out for good an artifact that another backup holds.
+func (c *carrier) historyWithoutSpentIDs() error {
+	return c.copyHistory(func(e edit) bool { return e.key[0] == spentSpace })
+}
+
+func (c *carrier) copyHistory(leaveOut func(edit) bool) error {
 	err := c.old.db.view(func(txn *badger.Txn) error {
 		return scanRows(txn, historySpaces, editsPerTxn, func(rows []edit) error {
-			return applyAboveFloor(c.restored.db, c.restored.disk, slices.DeleteFunc(rows, isBack))
+			return applyAboveFloor(c.restored.db, c.restored.disk, slices.DeleteFunc(rows, leaveOut))
 		})
 	})
 	if err != nil {
