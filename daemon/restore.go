@@ -161,7 +161,13 @@ func stage(dir home.Dir, backup io.Reader, options RestoreOptions) (r Restoratio
 	if !options.Replace {
 		return r, checkEmpty(dir) // a daemon has come and gone since the first look
 	}
-	r.Carried, r.Damage, err = carryOver(dir, home.Dir(dir.Path(stagingDir)), r.Restored)
+	r.Carried, r.Damage, err = carryOver(dir, func(old *store.Store) (store.Carried, error) {
+		if old.Membership().Fleet != uuid.Nil {
+			return store.Carried{}, fmt.Errorf("%s belongs to a fleet: set SPILLWAY_DATABASE to add the backup to that, or run `spillway host leave` first", dir)
+		}
+		staging := home.Dir(dir.Path(stagingDir))
+		return old.CarryInto(string(staging), r.Restored, copyRemover(staging))
+	})
 	if err == nil && len(r.Damage) > 0 && !options.DespiteDamage {
 		err = fmt.Errorf("nothing was replaced, because the old store may have lost track of erasures and revocations, which the backup would undo (%s): "+
 			"add --despite-damage, and then repeat every erasure and revocation made after %s", strings.Join(r.Damage, "; "), r.Taken.Format(time.RFC3339))
@@ -169,8 +175,8 @@ func stage(dir home.Dir, backup io.Reader, options RestoreOptions) (r Restoratio
 	return r, err
 }
 
-// carryOver gives the staged store what the old one knows. Damage to the old one is no error, but a fault of the machine is.
-func carryOver(dir, staging home.Dir, backup store.Restored) (_ *store.Carried, damage []string, err error) {
+// carryOver opens the old store for carry, which gives the staged one what that knows. Damage to the old one is no error, but a fault of the machine is.
+func carryOver(dir home.Dir, carry func(old *store.Store) (store.Carried, error)) (_ *store.Carried, damage []string, err error) {
 	_, old, err := openWithoutDaemon(dir)
 	if errors.Is(err, store.ErrDamaged) {
 		return nil, []string{store.DamageOf(err)}, nil
@@ -178,10 +184,7 @@ func carryOver(dir, staging home.Dir, backup store.Restored) (_ *store.Carried, 
 		return nil, nil, err
 	}
 	defer func() { err = errors.Join(err, old.Close()) }()
-	if old.Membership().Fleet != uuid.Nil {
-		return nil, nil, fmt.Errorf("%s belongs to a fleet: set SPILLWAY_DATABASE to add the backup to that, or run `spillway host leave` first", dir)
-	}
-	carried, err := old.CarryInto(string(staging), backup, copyRemover(staging))
+	carried, err := carry(old)
 	if errors.Is(err, store.ErrDamaged) {
 		return nil, append(old.Damage(), store.DamageOf(err)), nil
 	}

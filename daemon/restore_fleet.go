@@ -14,7 +14,7 @@ import (
 // Imported says what a restore into a fleet did.
 type Imported struct {
 	fleet.Imported
-	// Backup has a Carried only if it was made of the store in the data directory.
+	// Backup says what the store in the data directory has taken out of it.
 	Backup Restoration
 }
 
@@ -27,14 +27,10 @@ func RestoreToFleet(ctx context.Context, dir home.Dir, settings home.Fleet, back
 	}
 	defer importer.Close()
 	err = whileLocked(dir, func() error {
-		staging := home.Dir(dir.Path(stagingDir))
-		if i.Backup.Restored, err = unpack(dir, backup); err != nil {
+		if i.Backup, err = stageForFleet(dir, backup); err != nil {
 			return err
 		}
-		if err := carryRemovals(dir, staging, &i.Backup); err != nil {
-			return err
-		}
-		index, staged, err := openWithoutDaemon(staging)
+		index, staged, err := openWithoutDaemon(home.Dir(dir.Path(stagingDir)))
 		if err != nil {
 			return err
 		}
@@ -46,24 +42,14 @@ func RestoreToFleet(ctx context.Context, dir home.Dir, settings home.Fleet, back
 	return i, err
 }
 
-// carryRemovals keeps a host's own backup from undoing what the host has erased or revoked since.
-func carryRemovals(dir, staging home.Dir, r *Restoration) (err error) {
-	if dir.Fresh() {
-		return nil
+// stageForFleet keeps a host's own backup from undoing what the host has erased or revoked since.
+func stageForFleet(dir home.Dir, backup io.Reader) (r Restoration, err error) {
+	if r.Restored, err = unpack(dir, backup); err != nil || dir.Fresh() {
+		return r, err
 	}
-	_, own, err := openWithoutDaemon(dir)
-	if errors.Is(err, store.ErrDamaged) { // the backup may be all that is left of it
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, own.Close()) }()
-	carried, err := own.CarryRemovalsInto(string(staging), r.Restored, copyRemover(staging))
-	if errors.Is(err, store.ErrDamaged) {
-		return nil
-	}
-	if carried.SameHistory {
-		r.Carried, r.Damage = &carried, own.Damage()
-	}
-	return err
+	r.Carried, r.Damage, err = carryOver(dir, func(own *store.Store) (store.Carried, error) {
+		staging := home.Dir(dir.Path(stagingDir))
+		return own.CarryRemovalsInto(string(staging), r.Restored, copyRemover(staging))
+	})
+	return r, err
 }

@@ -106,11 +106,9 @@ func TestFleetPodShipsItsLastCommandAndIsForgotten(t *testing.T) {
 func TestFleetEphemeralHostSaysWhatItLoses(t *testing.T) {
 	t.Parallel()
 	f := rig.NewFleet(t)
-	bucket := servers.NewProxy(t, f.S3.Address)
-	b, pod := f.Host("b"), f.Box("pod").With(f.S3.Environment(bucket.Address)...)
-	pod.Serve("--ephemeral")
-	bucket.Down()
-	spillSequence(t, pod)
+	b, pod := f.Host("b"), f.Host("pod", "--ephemeral")
+	pod.ToBucket.Down()
+	spillSequence(t, pod.Box)
 	pod.Must("run", "--wait", "0", "-c", "until [ -e go ]; do sleep .05; done")
 	const lost = "lost with the data directory: runs not known to be shipped whole 1, commands that still ran 1"
 	holds(t, pod.Run("stop").Stderr, lost)

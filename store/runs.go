@@ -45,7 +45,7 @@ func (s *Store) SaveRun(by Actor, run Run, logs []LogState) error {
 		return nil
 	}
 	return s.writeAndEvict(by.Project, run.ID, func(b *batch, p *project) error {
-		saved, err := b.saveRun(p, run, uuid.New())
+		saved, err := b.saveRun(p, run, uuid.Nil)
 		if err != nil {
 			return err
 		}
@@ -68,6 +68,7 @@ func (p *project) logIsNews(log LogState) bool {
 	return old == nil || old.Running() && (!log.Running || log.Shown > old.Log.Shown || log.Masked > old.Log.Masked)
 }
 
+// saveRun gives a new run the source or, if that is zero, a random one.
 func (b *batch) saveRun(p *project, run Run, source uuid.UUID) (*Record, error) {
 	old := p.named(KindRun, run.ID)
 	if !p.runIsNews(run) {
