@@ -119,8 +119,8 @@ func showImport(c *cli.Context, i daemon.Imported) error {
 	switch {
 	case !i.Backup.Complete():
 		lines = append(lines, "What was erased or revoked since "+timeText(i.Backup.Taken)+", other than in this fleet, may be back. If there is any:", repeatRemovals)
-	case i.Backup.Carried.Erasures > 0:
-		lines = append(lines, "This host has erased since that backup. If an earlier restore has brought the same into the fleet, erase it there too.")
+	case i.Erasures+i.Backup.Carried.Erasures > 0:
+		lines = append(lines, "This host's erasures remove nothing from the fleet. If an earlier restore brought in a subject that it has erased, erase that there too.")
 	default:
 		removalsHold = true
 	}

@@ -217,3 +217,17 @@ func TestFleetTakesADeletedArtifactFromTheRightBackupAfterTheWrongOne(t *testing
 	holds(t, joined.Must("restore", "--json", "monday.tar"), `"erasures_and_revocations_hold":true`)
 	holds(t, strings.Split(joined.Must("restore", "tuesday.tar"), "\n")[0], "artifacts 1,")
 }
+
+func TestFleetRestoreSaysThatAnErasureDoesNotReachAnEarlierOne(t *testing.T) {
+	t.Parallel()
+	alone := rig.New(t)
+	joined := alone.With(rig.NewFleet(t).Env()...)
+	runPrivate(alone)
+	alone.Must("backup", "--logs", "rehearsal.tar")
+	joined.Must("restore", "--data-dir", "scratch", "rehearsal.tar")
+	erase(alone)
+	alone.Must("backup", "--logs", "move.tar")
+	alone.Must("stop")
+	holds(t, joined.Must("restore", "move.tar"), "If an earlier restore")
+	holds(t, joined.Must("restore", "--json", "move.tar"), `"erasures_and_revocations_hold":false`)
+}

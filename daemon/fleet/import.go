@@ -40,6 +40,8 @@ type Imported struct {
 	ClashingIDs []string
 	// Renamed counts the artifacts whose subject, kind and name another has in the fleet.
 	Renamed int
+	// Erasures counts those that came with the backup. They remove nothing that the fleet has.
+	Erasures int
 	// LogsLeftOut counts those that had no bucket to go to.
 	LogsLeftOut int
 	// KeptSettings names the projects whose limits in the fleet differ from the backup's.
@@ -106,6 +108,7 @@ func (i *Importer) importRows(rows []store.Row) error {
 	for _, row := range rows {
 		if t, isErasure := row.(store.Tombstone); isErasure {
 			i.erasures[t.Project] = append(i.erasures[t.Project], t.ID)
+			i.imported.Erasures++
 		}
 	}
 	return i.db.ImportRows(rows)
